@@ -1,0 +1,1 @@
+"""Containers, plugin contracts, the spec, the evaluation loop and results."""

@@ -1,0 +1,37 @@
+"""What a stage may know about its input, beyond the array."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+Kind = Literal["counts", "continuous"]
+
+
+@dataclass(frozen=True, eq=False)
+class Info:
+    """Describes the trials x channels x time array that a stage receives.
+
+    Outside a run only `channels` and `n_bins` are known, unless the caller passes an `Info`.
+    """
+
+    bin: float | None = None
+    times: np.ndarray | None = None  # left edge of each bin, in seconds
+    channels: pd.DataFrame | None = None  # indexed by channel id
+    groups: np.ndarray | None = None  # one per trial: never split a group for validation
+    period: float | None = None
+    kind: Kind | None = None
+    n_bins: int = 1
+    signed: bool | None = None  # whether values may be negative
+    simultaneous: bool = True
+    device: str = "cpu"
+
+    @property
+    def n_channels(self) -> int:
+        return 0 if self.channels is None else len(self.channels)
+
+
+def numbered_channels(count: int) -> pd.DataFrame:
+    """The channel table of an array that has none."""
+    return pd.DataFrame(index=pd.RangeIndex(count, name="channel"))

@@ -1,0 +1,49 @@
+"""The fast path: decoders that fit many windows, folds and labelings at once."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from decodekit.core.estimators import ScoringDecoder
+from decodekit.numerics.stack import LinearReadout, Readout, Stack
+
+
+class StackedDecoder(ScoringDecoder):
+    """Declares that it can fit a stack of problems. The loop then calls `fit_stack`, not `fit`."""
+
+    # Its features are each channel's total over the window, rather than every bin.
+    sums_window: ClassVar[bool] = False
+
+    def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
+        """Yield one readout for each of `stack.trains`, in order.
+
+        `labelings` is labelings x trials, with class positions for all of the stack's trials. Only
+        training trials may be used. A class that has none must never win.
+        """
+        raise NotImplementedError
+
+    def features(self, X: np.ndarray) -> np.ndarray:
+        """... x channels x time to ... x features."""
+        return X.sum(axis=-1) if self.sums_window else X.reshape(*X.shape[:-2], -1)
+
+    def fit_alone(self, X: np.ndarray, y: np.ndarray) -> Any:
+        """The readout of a stack of one."""
+        stack = Stack(self.features(X)[None], [np.arange(len(X))], dtype=np.float64)
+        return next(self.fit_stack(stack, self.encode(y)[None], len(self.classes_)))
+
+
+class LinearDecoder(StackedDecoder):
+    """A stacked decoder whose readouts are linear. Write `fit_stack` and nothing else.
+
+    After `fit`, `coef_` (classes x features) and `intercept_` apply to the unscaled input.
+    """
+
+    def fit(self, X: Any, y: Any, info: Any = None) -> Self:
+        readout: LinearReadout = self.fit_alone(X, y)
+        self.coef_ = readout.weights[0, :, 0].T
+        self.intercept_ = readout.offsets[0, 0]
+        return self
+
+    def class_scores(self, X: Any) -> np.ndarray:
+        return self.features(X) @ self.coef_.T + self.intercept_

@@ -1,0 +1,119 @@
+"""Finds plugins through entry points, and imports one only when it is asked for."""
+
+import os
+import sys
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib.metadata import EntryPoint, entry_points
+from pkgutil import resolve_name
+
+import pluggy
+
+from decodekit.core import hookspecs
+from decodekit.errors import DecodekitError, listing, unknown
+
+HOOKS = {
+    "dataset": "decodekit_datasets",
+    "selector": "decodekit_selectors",
+    "denoiser": "decodekit_denoisers",
+    "decoder": "decodekit_decoders",
+    "analysis": "decodekit_analyses",
+}
+RESERVED = ("none", "type", "name", "each", "tune")
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """One registered name."""
+
+    kind: str
+    name: str
+    package: str
+    version: str
+    target: type | str
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.package}:{self.name}"
+
+    def load(self) -> type:
+        """The plugin's class."""
+        if self.name in RESERVED:
+            raise DecodekitError(f"{self.package} registers the reserved name {self.name!r}")
+        try:
+            return resolve_name(self.target) if isinstance(self.target, str) else self.target
+        except Exception as error:  # importing a stranger's module can raise anything
+            raise DecodekitError(
+                f"the {self.kind} {self.full_name} is broken: {type(error).__name__}: {error}"
+            ) from error
+
+
+@dataclass
+class Registry:
+    """All registered plugins, and the packages whose hooks failed."""
+
+    plugins: list[Plugin] = field(default_factory=list)
+    broken: dict[str, str] = field(default_factory=dict)
+
+    def add(self, entry_point: EntryPoint) -> None:
+        """Call one package's hooks. A failure is recorded, and affects no other package."""
+        assert entry_point.dist is not None
+        package, version = entry_point.dist.name, entry_point.dist.version
+        manager = pluggy.PluginManager("decodekit")
+        manager.add_hookspecs(hookspecs)
+        try:
+            manager.register(entry_point.load())
+            manager.check_pending()
+            found = [
+                Plugin(kind, name, package, version, target)
+                for kind, hook in HOOKS.items()
+                for targets in getattr(manager.hook, hook)()
+                for name, target in targets.items()
+            ]
+        except Exception as error:
+            self.broken[f"{package} ({entry_point.name})"] = f"{type(error).__name__}: {error}"
+        else:
+            self.plugins += [plugin for plugin in found if plugin not in self.plugins]
+
+    def of_kind(self, kind: str) -> list[Plugin]:
+        return [plugin for plugin in self.plugins if plugin.kind == kind]
+
+    def find(self, kind: str, name: str) -> Plugin:
+        """The plugin called `name`, or `package:name`."""
+        package, _, bare = name.rpartition(":")
+        matches = [
+            plugin
+            for plugin in self.of_kind(kind)
+            if plugin.name == bare and _normal(package) in ("", _normal(plugin.package))
+        ]
+        if len(matches) > 1:
+            raise DecodekitError(
+                f"several packages register the {kind} {name!r}; "
+                f"write one of: {listing(plugin.full_name for plugin in matches)}"
+            )
+        if not matches:
+            choices = sorted({p.full_name if package else p.name for p in self.of_kind(kind)})
+            failures = "".join(f"\n{p} failed to load: {why}" for p, why in self.broken.items())
+            raise DecodekitError(unknown(kind, name, choices) + failures)
+        return matches[0]
+
+
+def installed() -> Registry:
+    """The plugins on `sys.path` now; a package installed since the last call is picked up."""
+    return _discover(tuple((path, _modified(path)) for path in sys.path))
+
+
+@lru_cache(maxsize=1)
+def _discover(state_of_path: tuple) -> Registry:
+    registry = Registry()
+    for entry_point in entry_points(group="decodekit"):
+        registry.add(entry_point)
+    return registry
+
+
+def _modified(path: str) -> int:
+    return os.stat(path).st_mtime_ns if os.path.exists(path) else 0  # noqa: PTH110, PTH116
+
+
+def _normal(package: str) -> str:
+    return package.lower().replace("_", "-")

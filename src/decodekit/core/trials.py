@@ -1,0 +1,180 @@
+"""The one container: trials x channels x time, with what is known about each axis."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from decodekit.core.info import Info, Kind, numbered_channels
+from decodekit.core.units import seconds, tidy
+from decodekit.errors import DecodekitError, listing, unknown
+
+CHUNK_BYTES = 2**26
+EXCLUDED_COLUMNS = ["what", "id", "reason"]
+
+
+def exclusions(what: str = "trial", ids: Any = (), reason: str = "") -> pd.DataFrame:
+    """Rows for `Trials.excluded`. `what` is "trial" or "channel"."""
+    return pd.DataFrame([(what, id_, reason) for id_ in ids], columns=EXCLUDED_COLUMNS)
+
+
+def trial_chunks(data: np.ndarray) -> Iterator[slice]:
+    """Slices of the first axis, each small enough to read into memory."""
+    step = max(1, CHUNK_BYTES // max(1, data[:1].nbytes))
+    return (slice(first, first + step) for first in range(0, len(data), step))
+
+
+def plain_labels(labels: Any) -> np.ndarray:
+    """Labels as a NumPy array of numbers or text; objects only where their types are mixed."""
+    values = np.asarray(labels)
+    if values.dtype.kind == "S":
+        return np.char.decode(values, "utf-8")
+    if values.dtype == object and all(isinstance(value, str) for value in values.flat):
+        return values.astype(str)
+    return values
+
+
+@dataclass(eq=False, repr=False)
+class Trials:
+    """Trials of population activity.
+
+    data: trials x channels x time. Two axes mean one time bin.
+    labels: one per trial. Without them, the spec's `label` names a column of `table`.
+    bin: the width of a bin in seconds, or None where there is no time axis.
+    start: the left edge of the first bin, from the aligning event.
+    kind: "counts" or "continuous". By default, non-negative whole numbers are counts.
+    table, channels: a row per trial and per channel, indexed by the file's own ids.
+    period: labels are angles that repeat after this much.
+    onsets: each trial's aligning event on the recording's clock, if the file has one.
+    ordered: rows are in the order in which they were recorded.
+    simultaneous: channels were recorded together, so noise correlations are real.
+    simulated: the data come from a simulation, and results must say so.
+    excluded: the trials and channels left out (`what`, `id`, `reason`).
+    notes: what else a reader should know about the load.
+    """
+
+    data: np.ndarray
+    labels: np.ndarray = None  # type: ignore[assignment]
+    _: KW_ONLY
+    bin: float | None = None
+    start: float = 0.0
+    kind: Kind = None  # type: ignore[assignment]
+    table: pd.DataFrame = None
+    channels: pd.DataFrame = None
+    period: float | None = None
+    onsets: np.ndarray | None = None
+    ordered: bool = False
+    simultaneous: bool = True
+    simulated: bool = False
+    excluded: pd.DataFrame = field(default_factory=exclusions)
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.data = np.asanyarray(self.data)
+        if self.data.ndim == 2:
+            self.data = self.data[:, :, None]
+        if self.data.ndim != 3 or self.data.dtype.kind not in "biuf" or not self.data.size:
+            raise DecodekitError(
+                "data must be real numbers, trials x channels x time, with no empty axis; "
+                f"got shape {self.data.shape} of {self.data.dtype}"
+            )
+        n_trials, n_channels, _ = self.data.shape
+        self.bin, self.start = seconds(self.bin), seconds(self.start)
+        if self.bin is not None and not self.bin > 0:
+            raise DecodekitError(f"bin must be positive, not {self.bin}", key="bin")
+        self.table = _axis_table(self.table, n_trials, "trial")
+        self.channels = _axis_table(self.channels, n_channels, "channel")
+        if self.labels is not None:
+            self.labels = _one_per_trial(plain_labels(self.labels), n_trials, "labels")
+        if self.onsets is not None:
+            self.onsets = _one_per_trial(np.asarray(self.onsets, float), n_trials, "onsets")
+        if self.kind is None:
+            self.kind = "counts" if self._holds_counts() else "continuous"
+        elif self.kind not in ("counts", "continuous"):
+            raise DecodekitError(unknown("kind", self.kind, ["counts", "continuous"]), key="kind")
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    @property
+    def times(self) -> np.ndarray:
+        """The left edge of each bin, in seconds."""
+        return tidy(self.start + (self.bin or 0.0) * np.arange(self.data.shape[2]))
+
+    @property
+    def stop(self) -> float:
+        """The right edge of the last bin."""
+        return tidy(self.start + (self.bin or 0.0) * self.data.shape[2])
+
+    @cached_property
+    def signed(self) -> bool:
+        """Whether any value is negative."""
+        return any((self.data[chunk] < 0).any() for chunk in trial_chunks(self.data))
+
+    def info(self, window: slice = slice(None)) -> Info:
+        """What a stage is told about these bins."""
+        times = self.times[window]
+        return Info(
+            bin=self.bin,
+            times=times,
+            channels=self.channels,
+            period=self.period,
+            kind=self.kind,
+            n_bins=len(times),
+            signed=self.signed,
+            simultaneous=self.simultaneous,
+        )
+
+    def class_counts(self) -> pd.Series:
+        """Trials per label."""
+        return pd.Series(self.labels, name="label").value_counts().sort_index()
+
+    def to_mne(self) -> Any:
+        """These trials as `mne.EpochsArray`."""
+        from decodekit.core.data.epochs import to_epochs
+
+        return to_epochs(self)
+
+    def __repr__(self) -> str:
+        return "<Trials\n" + "".join(f"  {k}: {v}\n" for k, v in self._facts().items()) + ">"
+
+    def _repr_html_(self) -> str:
+        return pd.Series(self._facts()).to_frame("Trials").to_html()
+
+    def _facts(self) -> dict[str, str]:
+        shape = "{} trials x {} channels x {} bins".format(*self.data.shape)
+        facts = {"data": f"{shape}, {self.kind}" + (", simulated" if self.simulated else "")}
+        if self.bin:
+            facts["time"] = f"{self.start:g} to {self.stop:g} s in bins of {self.bin:g} s"
+        if self.labels is not None:
+            facts["labels"] = listing(f"{k} ({n})" for k, n in self.class_counts().items())
+        if len(self.excluded):
+            counts = self.excluded["what"].value_counts()
+            facts["excluded"] = listing(f"{n} {what}s" for what, n in counts.items())
+        return facts
+
+    def _holds_counts(self) -> bool:
+        if self.data.dtype.kind != "f":
+            return not self.signed
+        blocks = (self.data[chunk] for chunk in (slice(1), *trial_chunks(self.data)))
+        # Written so that NaN, which is excluded later, decides nothing.
+        return not any(((block < 0) | (block > np.floor(block))).any() for block in blocks)
+
+
+def _axis_table(table: pd.DataFrame | Mapping | None, length: int, axis: str) -> pd.DataFrame:
+    frame = numbered_channels(length) if table is None else pd.DataFrame(table)
+    if len(frame) != length:
+        raise DecodekitError(f"the data has {length} {axis}s but its table has {len(frame)} rows")
+    return frame.rename_axis(None)
+
+
+def _one_per_trial(values: np.ndarray, n_trials: int, name: str) -> np.ndarray:
+    if values.shape != (n_trials,):
+        raise DecodekitError(
+            f"{name} must hold one value for each of the {n_trials} trials, "
+            f"but have shape {values.shape}"
+        )
+    return values

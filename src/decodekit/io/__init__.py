@@ -1,0 +1,1 @@
+"""File access, alignment and binning. Knows no experiment."""

@@ -1,0 +1,1 @@
+"""Array kernels and solvers. No I/O, and no imports from the rest of the package."""

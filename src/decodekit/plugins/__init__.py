@@ -1,0 +1,100 @@
+"""The built-in plugins, registered through an entry point like any third party's."""
+
+from decodekit.core.hookspecs import hookimpl
+
+
+def _in(folder: str, **classes: str) -> dict[str, str]:
+    """Each plugin lives in the module of its own name."""
+    return {name: f"{__name__}.{folder}.{name}:{cls}" for name, cls in classes.items()}
+
+
+@hookimpl
+def decodekit_datasets() -> dict[str, str]:
+    return _in(
+        "datasets",
+        nwb="Nwb",
+        arrays="Arrays",
+        mne="Mne",
+        rasters="Rasters",
+        v1v4="V1V4",
+        handwriting="Handwriting",
+        speech="Speech",
+        center_out="CenterOut",
+        graf="Graf",
+        kafashan="Kafashan",
+        lnp="Lnp",
+        sim_v1v4="SimV1V4",
+        sim_handwriting="SimHandwriting",
+        sim_center_out="SimCenterOut",
+        sim_gaussian="SimGaussian",
+    )
+
+
+@hookimpl
+def decodekit_selectors() -> dict[str, str]:
+    return _in(
+        "selectors", anova="Anova", random="Random", rf_random="RfRandom", se="SqueezeExcitation"
+    )
+
+
+@hookimpl
+def decodekit_denoisers() -> dict[str, str]:
+    return _in(
+        "denoisers",
+        zscore="ZScore",
+        sqrt="Sqrt",
+        smooth="Smooth",
+        pool="Pool",
+        pca="Pca",
+        shift_warp="ShiftWarp",
+        shuffle="Shuffle",
+        whiten="Whiten",
+        decorrnet="DeCorrNet",
+        wavelet="Wavelet",
+        diffusion="Diffusion",
+        deepfilter="DeepFilter",
+        fecam="Fecam",
+        tcdae="Tcdae",
+        mecge="Mecge",
+    )
+
+
+@hookimpl
+def decodekit_decoders() -> dict[str, str]:
+    return _in(
+        "decoders",
+        auto="Auto",
+        lda="Lda",
+        ridge="Ridge",
+        logistic="Logistic",
+        svm="Svm",
+        max_correlation="MaxCorrelation",
+        warp_knn="WarpKnn",
+        eld="Eld",
+        cb_eld="CbEld",
+        pid="Pid",
+        pv="PopulationVector",
+        lse="LeastSquaresEstimator",
+        cnn="Cnn",
+        gru="Gru",
+        mlp="Mlp",
+        moderntcn="ModernTcn",
+        timesnet="TimesNet",
+        itransformer="ITransformer",
+    )
+
+
+@hookimpl
+def decodekit_analyses() -> dict[str, str]:
+    return _in(
+        "analyses",
+        score="Score",
+        sliding="Sliding",
+        cumulative="Cumulative",
+        time_generalization="TimeGeneralization",
+        transfer="Transfer",
+        embedding="Embedding",
+        neurometric="Neurometric",
+        correlations="Correlations",
+        information="Information",
+    )
