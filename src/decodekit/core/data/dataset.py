@@ -76,6 +76,15 @@ class Signal(Recording):
     timestamps: np.ndarray | None = None  # instead of `start`, where the clock has gaps
 
 
+@dataclass
+class Description:
+    """What `decodekit inspect` says about a file."""
+
+    lines: list[str]
+    keys: dict[str, Any]  # the starter spec's dataset keys, without `type` and `path`
+    todo: list[str] = field(default_factory=list)  # what the user must check or fill in
+
+
 class Dataset:
     """Reads one file layout, or simulates. The constructor's parameters are the spec's keys.
 
@@ -92,3 +101,20 @@ class Dataset:
     def members(self) -> dict[str, Self]:
         """The separate datasets that this entry stands for, by name; empty if it is one."""
         return {}
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        """Whether this file or folder has this plugin's layout. `inspect` asks every plugin.
+
+        Look at names and headers only. A `DecodekitError` counts as "no".
+        """
+        return False
+
+    @classmethod
+    def describe(cls, path: Path) -> Description:
+        """What a recognised file holds. By default it is loaded, with no other key, and listed."""
+        from decodekit.core.data.description import describe_source
+
+        dataset = cls(path=path)  # type: ignore[call-arg]
+        first = next(iter(dataset.members().values()), dataset)
+        return describe_source(first.load(Request()))

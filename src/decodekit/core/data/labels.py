@@ -1,0 +1,110 @@
+"""From a dataset's columns to one label per trial."""
+
+import numpy as np
+import pandas as pd
+
+from decodekit.core.data.columns import (
+    as_numbers,
+    cleaned,
+    column,
+    contents,
+    is_numeric,
+    is_ragged,
+    spelled,
+)
+from decodekit.core.data.dataset import Recording, Request
+from decodekit.core.trials import Trials, plain_labels
+from decodekit.errors import DecodekitError
+
+# As a share of the period: lets -pi and pi be one class under `period: 6.283`.
+SAME_ANGLE = 1e-4
+SMALLEST_PERIOD_IN_DEGREES = 90
+
+
+def labelled(source: Trials | Recording, request: Request) -> tuple[pd.Series | None, float | None]:
+    """Each trial's label, NaN where it has none, and the period that applies to them."""
+    own = None if source.labels is None else _single(pd.Series(source.labels, name="label"))
+    labels = _named(source.table, request.label, own) if request.label else own
+    if labels is None:
+        return None, request.period or source.period
+    # The dataset's period describes its own labels, and not another column.
+    inherits = own is None or labels is own or _same(labels, own, source.period)
+    period = request.period or (source.period if inherits else None)
+    if period is None:
+        return labels, None
+    angles = as_numbers(labels)
+    if angles is None:
+        raise DecodekitError(
+            f"period needs labels that are numbers, but they are {contents(labels)}", key="period"
+        )
+    if request.period or not getattr(source, "simulated", False):
+        _check_period(angles, period)
+    return _wrapped(angles, period), period
+
+
+def as_array(labels: pd.Series) -> np.ndarray:
+    """Labels without blanks as a plain array; whole numbers become integers."""
+    values = plain_labels(labels.to_numpy())
+    whole = values.dtype.kind == "f" and (np.abs(values) < 2**53).all() and not (values % 1).any()
+    return values.astype(int) if whole else values
+
+
+def _named(table: pd.DataFrame, names: str | list[str], own: pd.Series | None) -> pd.Series:
+    if own is not None and "label" not in table:
+        table = table.assign(label=own.array)
+    names = [names] if isinstance(names, str) else names
+    parts = [_single(column(table, name, "label")) for name in names]
+    if len(parts) == 1:
+        return parts[0]
+    crossed = pd.Series(["|".join(map(spelled, row)) for row in zip(*parts, strict=True)])
+    return crossed.astype(object).mask(pd.concat(parts, axis=1).isna().any(axis=1))
+
+
+def _single(values: pd.Series) -> pd.Series:
+    if is_ragged(values):
+        raise DecodekitError(
+            f"the column {values.name!r} holds several values per trial, so it is not a label",
+            key="label",
+        )
+    values = cleaned(values.reset_index(drop=True))
+    return values.mask(np.isinf(values)) if values.dtype.kind == "f" else values
+
+
+def _same(labels: pd.Series, own: pd.Series, period: float | None) -> bool:
+    if period is None or not (is_numeric(labels) and is_numeric(own)):
+        return False
+    return np.allclose(_wrapped(labels, period), _wrapped(own, period), equal_nan=True)
+
+
+def _check_period(labels: pd.Series, period: float) -> None:
+    values = np.unique(labels.dropna().astype(float))
+    if len(values) < 2:
+        return
+    in_degrees = period >= SMALLEST_PERIOD_IN_DEGREES
+    numbered = values[0] in (0, 1) and (np.diff(values) == 1).all()
+    if numbered and (period % 1 or (in_degrees and 2 * len(values) < period)):
+        cure = f"they look like class numbers; if evenly spaced, write period: {len(values)}"
+    elif in_degrees and len(values) > 2 and np.abs(values).max() < 6.3 and (values % 0.25).any():
+        cure = "they look like radians; write period: 6.283185, or 3.141593 for orientations"
+    elif np.ptp(values) > 4 * period:
+        cure = "they span many periods; give the period in the labels' own unit"
+    else:
+        return
+    raise DecodekitError(
+        f"period {period:g} does not fit labels from {values[0]:g} to {values[-1]:g}: {cure}",
+        key="period",
+    )
+
+
+def _wrapped(labels: pd.Series, period: float) -> pd.Series:
+    """Angles in [0, period). One that wraps onto another label takes exactly that value."""
+    labels = labels.astype(float)
+    values, tolerance = np.unique(labels.dropna()), SAME_ANGLE * period
+    inside = (values >= 0) & (values < period - tolerance)
+    anchors, moved = [*values[inside], 0.0], {}
+    for value in values[~inside]:
+        angle = (value + tolerance) % period - tolerance
+        nearest = anchors[np.abs(np.subtract(anchors, angle)).argmin()]
+        moved[value] = nearest if abs(nearest - angle) <= tolerance else round(angle, 10)
+        anchors.append(moved[value])
+    return labels.map(moved).fillna(labels).astype(float)

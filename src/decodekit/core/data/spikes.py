@@ -1,0 +1,142 @@
+"""Builds the trials x channels x time array from spike times, and checks their clock."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from decodekit.core.data.cutting import drop_invalid, take, window_of
+from decodekit.core.data.dataset import Request, Spikes
+from decodekit.core.data.selection import Selection
+from decodekit.core.data.timing import Grid, sample_grid, span
+from decodekit.errors import DecodekitError
+from decodekit.io.binning import count_spikes, in_order
+from decodekit.io.intervals import covered, touched
+from decodekit.io.scratch import allocate
+
+# A silence in which this many spikes were due means that nothing was being recorded.
+TELLING_SILENCE = 200
+
+
+def cut_spikes(
+    source: Spikes, request: Request, trials: Selection, channels: Selection
+) -> tuple[np.ndarray, Grid]:
+    """Count spikes in bins around each event, reading only the selected channels' trains."""
+    window, bin = window_of(source, request), request.bin or source.bin
+    if bin is None:
+        raise DecodekitError("spike times need `bin`, a width in seconds, such as bin: 0.05")
+    kind = request.kind or "counts"
+    grid = sample_grid(window[0], bin, window, None, "continuous")
+    if request.window:
+        sample_grid(window[0], bin, window, None, "counts")
+    drop_invalid(source, window, trials)
+    starts = source.events + grid.start
+    stops = starts + grid.n_bins * bin
+    if source.observed is not None:
+        _drop_unobserved(source, starts[trials.rows], stops[trials.rows], trials, channels)
+    starts, stops = starts[trials.rows], stops[trials.rows]
+
+    data = allocate((len(starts), len(channels.rows), grid.n_bins), np.float32)
+    census = _Census()
+    for position, row in enumerate(channels.rows):
+        train = census.add(np.asarray(source.trains[row]).ravel())
+        data[:, position] = counts = count_spikes(train, starts, bin, grid.n_bins)
+        census.any_counted = census.any_counted or bool(counts.any())
+
+    census.check(source.events, starts, stops, bin)
+    notes = (*grid.notes, *census.notes(starts, stops, bin))
+    if source.shared_clock:
+        outside = census.outside(starts, stops)
+        trials.drop(outside, f"the window is outside the spikes, which span {span(census.ends)}")
+        data = take(data, np.flatnonzero(~outside), np.arange(data.shape[1]))
+    return data, Grid(0, grid.n_bins, 1, grid.start, bin, kind, notes)
+
+
+def _drop_unobserved(
+    source: Spikes, starts: np.ndarray, stops: np.ndarray, trials: Selection, channels: Selection
+) -> None:
+    """Leave every kept channel observed in every kept trial, keeping as much as possible."""
+    assert source.observed is not None
+    missing = ~np.array([covered(starts, stops, source.observed[row]) for row in channels.rows])
+    order = np.argsort(missing.sum(axis=1), kind="stable")
+    lost = np.logical_or.accumulate(missing[order])
+    cells = (~lost).sum(axis=1) * np.arange(1, len(order) + 1)
+    last = len(order) - 1 - cells[::-1].argmax()
+    reason = "the window leaves the intervals in which the channels were observed"
+    trials.drop(lost[last], reason, "window")
+    channels.drop(missing[:, ~lost[last]].any(axis=1), "not observed in every trial's window")
+
+
+@dataclass
+class _Census:
+    """What the trains looked like as they went by."""
+
+    n_spikes: int = 0
+    n_not_finite: int = 0
+    longest: int = 0
+    ends: tuple[float, float] = (np.inf, -np.inf)
+    resolution: float = 0.0
+    any_counted: bool = False
+    steps_back: list[np.ndarray] = field(default_factory=list)
+
+    def add(self, train: np.ndarray) -> np.ndarray:
+        """Record a train, and return it sorted."""
+        train, not_finite, steps = in_order(train)
+        self.n_not_finite += not_finite
+        if len(steps):
+            self.steps_back.append(steps)
+        if len(train):
+            self.n_spikes += len(train)
+            self.longest = max(self.longest, len(train))
+            self.ends = (min(self.ends[0], float(train[0])), max(self.ends[1], float(train[-1])))
+            if train.dtype == np.float32:
+                self.resolution = max(self.resolution, *np.abs(np.spacing(train[[0, -1]])))
+        return train
+
+    def outside(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """Windows that reach so far beyond the first or last spike that recording had stopped."""
+        first, last = self.ends
+        if self.n_spikes < TELLING_SILENCE:
+            return np.zeros(len(starts), bool)
+        margin = TELLING_SILENCE * (last - first) / self.n_spikes
+        return (stops < first - margin) | (starts > last + margin)
+
+    def check(self, events: np.ndarray, starts: np.ndarray, stops: np.ndarray, bin: float) -> None:
+        """Refuse spikes that cannot be on the events' clock."""
+        if not self.n_spikes:
+            raise DecodekitError("the selected channels have no spikes at all", key="channels")
+        duration = self.ends[1] - self.ends[0]
+        # In milliseconds or samples, spikes run on long after the trials, at a tiny rate.
+        stretched = (
+            self.n_spikes >= TELLING_SILENCE
+            and duration > 100 * (np.nanmax(events) - np.nanmin(events) + stops[0] - starts[0])
+            and self.longest < duration / 2
+        )
+        if not self.any_counted or stretched or self.outside(starts, stops).mean() > 0.5:
+            cause = "the clocks disagree" if self.any_counted else "every window is empty"
+            raise DecodekitError(
+                f"{cause}: spikes span {span(self.ends)} and the trials' windows span "
+                f"{span((starts.min(), stops.max()))}. Both must be in seconds, on one clock that "
+                "does not restart with each trial. If the recording covers only some trials, "
+                "select those with `trials`",
+                key="window",
+            )
+        if self.resolution > bin:
+            raise DecodekitError(
+                f"spike times are stored as float32, which resolves only {self.resolution:.2g} s "
+                f"by the end of this recording; a {bin:g} s bin is too fine",
+                key="bin",
+            )
+
+    def notes(self, starts: np.ndarray, stops: np.ndarray, bin: float) -> list[str]:
+        notes = []
+        if self.n_not_finite:
+            notes.append(f"{self.n_not_finite} spike times were NaN or infinite, and were left out")
+        if self.steps_back:
+            affected = touched(starts, stops, np.concatenate(self.steps_back)).sum()
+            notes.append(
+                f"spike times of {len(self.steps_back)} channels were out of order, and were "
+                f"sorted; the backward steps touch {affected} of {len(starts)} trials"
+            )
+        if self.resolution > bin / 20:
+            notes.append(f"spike times are float32, and resolve only {self.resolution:.2g} s")
+        return notes

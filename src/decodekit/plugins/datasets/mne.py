@@ -1,0 +1,54 @@
+"""Epochs files that MNE reads."""
+
+from pathlib import Path
+from typing import Any
+
+from decodekit.core.data.dataset import Dataset, Request
+from decodekit.core.parameters import plugin
+from decodekit.core.trials import Trials
+from decodekit.errors import DecodekitError
+from decodekit.io.files import reading
+
+# MNE's readers let whatever a damaged file provokes go through.
+FAILURES = (ValueError, TypeError, KeyError, IndexError, AttributeError, RuntimeError)
+
+
+@plugin
+class Mne(Dataset):
+    """Epochs in an MNE (-epo.fif), EEGLAB (.set) or FieldTrip (.mat) file.
+
+    The label is the event's name unless `label` names a metadata column.
+
+    path: the epochs file.
+    all_channels: keep EOG, stimulus and other channels that do not record the brain, and those
+        marked bad.
+    variable: the name of the structure in a FieldTrip file.
+    """
+
+    citation = "Gramfort et al. 2013, MEG and EEG data analysis with MNE-Python, Front Neurosci"
+
+    path: Path
+    all_channels: bool = False
+    variable: str = "data"
+
+    def load(self, request: Request) -> Trials:
+        from decodekit.core.data.epochs import from_epochs
+
+        with reading(self.path, "epochs (continuous recordings must be cut first)", *FAILURES):
+            epochs = self._read(Path(self.path))
+        return from_epochs(epochs, self.all_channels)
+
+    def _read(self, path: Path) -> Any:
+        import mne
+
+        with mne.use_log_level("error"):
+            if path.suffix.lower() == ".set":
+                return mne.read_epochs_eeglab(path)
+            if path.suffix.lower() != ".mat":
+                return mne.read_epochs(path)
+            try:
+                return mne.read_epochs_fieldtrip(path, None, self.variable)
+            except ImportError as error:
+                raise DecodekitError(
+                    f"MNE needs pymatreader for FieldTrip files: {error}"
+                ) from error

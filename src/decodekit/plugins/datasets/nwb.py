@@ -1,0 +1,179 @@
+"""Spike times or a time series from an NWB 2 file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import h5py
+import numpy as np
+import pandas as pd
+
+from decodekit.core.data.columns import cleaned, column, is_ragged, matching, spelled, widened
+from decodekit.core.data.dataset import Dataset, Description, Request, Signal, Spikes
+from decodekit.core.parameters import plugin
+from decodekit.errors import DecodekitError, listing, unknown
+from decodekit.io import nwb
+
+
+@plugin
+class Nwb(Dataset):
+    """Units or a time series of an NWB 2 file, cut into the rows of any intervals table.
+
+    path: the .nwb file.
+    table: the intervals table whose rows are the trials.
+    align: the column of event times from which the window counts.
+    relative_to: the column from which `align` counts, only when it holds offsets.
+    occurrence: which event to use where the `align` column holds several per trial.
+    series: the name or path of a time series, or of another units table, to read in place of
+        the file's units.
+    """
+
+    citation = "Rübel et al. 2022, The Neurodata Without Borders ecosystem, eLife 11:e78362"
+
+    path: Path
+    table: str = "trials"
+    align: str = "start_time"
+    relative_to: str | None = None
+    occurrence: Literal["first", "last"] | None = None
+    series: str | None = None
+
+    def load(self, request: Request) -> Spikes | Signal:
+        file = nwb.open_nwb(Path(self.path))
+        group = self._activity(file)
+        table = nwb.read_table(_named(nwb.interval_tables(file), self.table, "table"))
+        trials: dict[str, Any] = {"events": self._events(table), "table": table}
+        if "spike_times" in group:
+            trains, channels = nwb.Ragged(group, "spike_times"), nwb.read_units(group)
+            return Spikes(
+                trains=trains,
+                observed=nwb.Ragged(group, "obs_intervals") if "obs_intervals" in group else None,
+                channels=channels,
+                invalid=_invalid_times(file, channels, request),
+                **trials,
+            )
+        series = nwb.Series(group)
+        channels = series.channels()
+        return Signal(
+            read=series.read,
+            n_samples=len(series.data),
+            dt=series.dt,
+            start=series.start,
+            timestamps=series.timestamps,
+            kind="continuous" if series.is_scaled or series.is_voltage else None,
+            channels=channels,
+            invalid=_invalid_times(file, channels, request),
+            **trials,
+        )
+
+    @classmethod
+    def describe(cls, path: Path) -> Description:
+        from decodekit.plugins.datasets._nwb_description import describe
+
+        return describe(path)
+
+    def _activity(self, file: h5py.File) -> h5py.Group:
+        units = nwb.unit_tables(file)
+        if self.series is None and "units" in units:
+            return units["units"]
+        choices = units | nwb.series_groups(file)
+        if self.series is None:
+            lack = "its units have no spike_times" if "units" in file else "it has no units table"
+            cure = f"set `series` to one of: {listing(choices)}" if choices else "nor any series"
+            raise DecodekitError(f"{self.path}: {lack}; {cure}", key="path")
+        return _named(choices, self.series, "series")
+
+    def _events(self, table: pd.DataFrame) -> np.ndarray:
+        times = self._times(table, self.align, "align")
+        origin_name = self.relative_to or "start_time"
+        origin = self._times(table, origin_name, "relative_to")
+        offsets = holds_offsets(times, origin)
+        if offsets and not self.relative_to:
+            raise DecodekitError(
+                f"{self.align} runs from {_range(times)} while start_time runs from "
+                f"{_range(origin)}, so it seems to count from each trial's start; "
+                "add `relative_to: start_time`",
+                key="align",
+            )
+        if offsets is False and self.relative_to:
+            raise DecodekitError(
+                f"{self.align} runs from {_range(times)}, in step with {origin_name}, so it is "
+                "on the session's clock already; remove `relative_to`",
+                key="relative_to",
+            )
+        events = times + origin if self.relative_to else times
+        _check_near_trials(events, table, self.align)
+        return events
+
+    def _times(self, table: pd.DataFrame, name: str, key: str) -> np.ndarray:
+        values = column(table, name, key)
+        if is_ragged(values):
+            if self.occurrence is None:
+                raise DecodekitError(
+                    f"{name} holds several times in some trials; "
+                    "add `occurrence: first` or `occurrence: last`",
+                    key=key,
+                )
+            per_trial = values.reset_index(drop=True).explode().infer_objects().groupby(level=0)
+            values = per_trial.min() if self.occurrence == "first" else per_trial.max()
+        if values.dtype.kind not in "iuf":
+            raise DecodekitError(f"the column {name} does not hold times", key=key)
+        return widened(values.to_numpy())
+
+
+def holds_offsets(times: np.ndarray, origin: np.ndarray) -> bool | None:
+    """Whether `times` count from `origin`; None if the columns cannot tell.
+
+    Offsets vary less than their difference from the origin, and absolute times vary more.
+    """
+    known = np.isfinite(times) & np.isfinite(origin)
+    if known.sum() < 2:
+        return None
+    alone, apart = (_spread(values[known]) for values in (times, times - origin))
+    return None if alone == apart else alone < apart
+
+
+def _spread(values: np.ndarray) -> float:
+    return float(np.ptp(np.percentile(values, [25, 75])))
+
+
+def _range(times: np.ndarray) -> str:
+    return f"{np.nanmin(times):.6g} to {np.nanmax(times):.6g} s"
+
+
+def _check_near_trials(events: np.ndarray, table: pd.DataFrame, name: str) -> None:
+    """Refuse events that lie many trials away from their own, as milliseconds would."""
+    starts = table["start_time"].to_numpy(float)
+    distance = np.abs(events - starts)
+    distance, steps = (
+        distance[np.isfinite(distance)],
+        np.diff(np.unique(starts[np.isfinite(starts)])),
+    )
+    if len(distance) and len(steps) and np.median(distance) > max(60, 10 * np.median(steps)):
+        raise DecodekitError(
+            f"the events in {name} are typically {np.median(distance):.6g} s from the start of "
+            f"their trials, which are {np.median(steps):.3g} s apart; is it in seconds?",
+            key="align",
+        )
+
+
+def _named(groups: Mapping[str, h5py.Group], name: str, key: str) -> h5py.Group:
+    """The group with this path, or the only one whose path ends in this name."""
+    name = name.strip("/").removeprefix("intervals/")
+    matches = [name] if name in groups else [p for p in groups if p.endswith(f"/{name}")]
+    if len(matches) != 1:
+        raise DecodekitError(unknown(key, name, matches or groups), key=key)
+    return groups[matches[0]]
+
+
+def _invalid_times(file: h5py.File, channels: pd.DataFrame, request: Request) -> np.ndarray | None:
+    """The invalid intervals, less those that are tagged only with probes that are not in use."""
+    if "intervals/invalid_times" not in file:
+        return None
+    invalid = nwb.read_table(file["intervals/invalid_times"]).reset_index(drop=True)
+    if "tags" in invalid and "probe_id" in channels and not request.channel_table:
+        probes = cleaned(channels["probe_id"]).map(spelled, na_action="ignore")
+        used = probes[matching(channels, request.channels, "channels")]
+        tags = invalid["tags"].explode().map(spelled)
+        names_one, names_ours = (tags.isin(set(p)).groupby(level=0).any() for p in (probes, used))
+        invalid = invalid[~names_one | names_ours | used.isna().any()]
+    return invalid[["start_time", "stop_time"]].to_numpy(float)
