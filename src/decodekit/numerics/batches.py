@@ -4,14 +4,32 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
-# Values in one chunk: small enough to stay in the processor's cache.
-CHUNK_VALUES = 2**19
+# Values in one chunk: few enough to stay in the processor's cache.
+CHUNK_VALUES = 2**18
+# A network's activations may be far larger than its input.
+CHUNK_TRIALS = 64
+
+
+def has_bfloat16() -> bool:
+    """Whether this CPU multiplies bfloat16 in hardware. Emulated, it is slower than float32."""
+    return (
+        torch.backends.mkldnn.is_available()
+        and torch.cpu._is_avx512_bf16_supported()
+        and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
+
+
+def chunk_size(X: Any) -> int:
+    """How many trials of `X` (trials x channels x time) to read at once."""
+    return min(max(1, CHUNK_VALUES // (X.shape[1] * X.shape[2])), CHUNK_TRIALS)
 
 
 def chunks(X: Any) -> Iterator[np.ndarray]:
-    """`X` (trials x channels x time), a few trials at a time."""
-    step = max(1, CHUNK_VALUES // (X.shape[1] * X.shape[2]))
+    """`X`, a few trials at a time."""
+    step = chunk_size(X)
     return (X[first : first + step] for first in range(0, len(X), step))
 
 
@@ -27,3 +45,29 @@ def channel_moments(X: Any) -> tuple[np.ndarray, np.ndarray]:
     count = len(X) * X.shape[2]
     variance = (squares / count - (sums / count) ** 2).clip(min=0)
     return origin + sums[:, None] / count, np.sqrt(variance)[:, None]
+
+
+class Feeder:
+    """Reads batches of `X`, scales them and writes them into one buffer that is used again.
+
+    In memory a batch is channels x trials x time, so all its frames form one matrix.
+    """
+
+    def __init__(self, X: Any, mean: np.ndarray, gain: np.ndarray, dtype: torch.dtype) -> None:
+        self.X, self.step = X, chunk_size(X)
+        precision = X[:1].dtype
+        self.mean, self.gain = (torch.from_numpy(a.astype(precision)) for a in (mean, gain))
+        self.scratch = self.mean.new_empty((self.step, *X.shape[1:]))
+        self.buffer = torch.empty(0, dtype=dtype)
+
+    def __call__(self, rows: np.ndarray) -> Tensor:
+        """These trials, as trials x channels x time. The next call overwrites them."""
+        _, n_channels, n_bins = self.X.shape
+        batch = self.buffer.resize_(n_channels, len(rows), n_bins).transpose(0, 1)
+        for first in range(0, len(rows), self.step):
+            # One index gives a view, where an array of them would copy.
+            raw = self.X[rows[first : first + self.step] if self.step > 1 else rows[first]]
+            scratch = self.scratch[: len(rows) - first]
+            np.subtract(raw, self.mean.numpy(), out=scratch.numpy())
+            batch[first : first + self.step] = scratch.mul_(self.gain)
+        return batch

@@ -72,8 +72,8 @@ def held_out(
 
 
 def even_batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
-    """Batches of at most `size`, all nearly equal: a tiny last one would upset batch norm."""
-    return np.array_split(rows, math.ceil(len(rows) / size))
+    """Nearly equal batches of about `size`, none of one trial: that would upset batch norm."""
+    return np.array_split(rows, max(1, min(math.ceil(len(rows) / size), len(rows) // 2)))
 
 
 def train(

@@ -61,16 +61,20 @@ class Network(Stage):
         codes: np.ndarray,
         info: Info,
         sampler: training.Sampler | None = None,
+        start: Callable[[Any, np.ndarray], None] | None = None,
     ) -> None:
         """Minimise `loss(module, batch)` on `info.device`; set `weights_` and `history_`.
 
         `codes` stratify the validation share: one per trial, and zeros if labels are unused.
         A batch is an array of trial positions, unless `sampler` makes something else.
+        `start(module, training_rows)` may set the first weights.
         """
         rng = np.random.default_rng(self.random_state)
         held = training.held_out(codes, info.groups, self.validation, rng)
         with training.seeded(self.random_state):
             module = self.build().to(info.device)
+            if start:
+                start(module, np.flatnonzero(~held))
         schedule = training.Schedule(
             self.epochs,
             self.batch_size,
