@@ -184,14 +184,12 @@ def _hdf5_struct(group: h5py.Group) -> Struct | np.ndarray:
     names = list(group)
     first = group[names[0]] if names else None
     # A struct array keeps each field as references which, unlike a cell's, have no class.
-    if isinstance(first, h5py.Dataset) and h5py.check_ref_dtype(first.dtype):
-        if not _class_of(first):
-            fields = {name: group[name][()].T.ravel() for name in names}
-            return _structs(
-                [Struct(names, partial(_element, group, fields, i)) for i in range(first.size)],
-                first.shape[::-1],
-            )
-    return Struct(names, partial(_member, group))
+    references = isinstance(first, h5py.Dataset) and h5py.check_ref_dtype(first.dtype)
+    if first is None or not references or _class_of(first):
+        return Struct(names, partial(_member, group))
+    fields = {name: group[name][()].T.ravel() for name in names}
+    elements = [Struct(names, partial(_element, group, fields, i)) for i in range(first.size)]
+    return _structs(elements, first.shape[::-1])
 
 
 def _element(group: h5py.Group, fields: dict[str, np.ndarray], index: int, name: str) -> Any:

@@ -62,7 +62,7 @@ def cleaned(values: pd.Series) -> pd.Series:
     if values.dtype == np.float32:
         return pd.Series(widened(values.to_numpy()), values.index, name=values.name)
     if is_numeric(values):
-        return values
+        return _without_float_noise(values) if values.dtype == float else values
     cells = values.astype(object).map(_cell).astype(object)
     if all(isinstance(cell, str) for cell in cells.dropna()):
         return cells
@@ -95,6 +95,16 @@ def contents(values: pd.Series) -> str:
         text = listing(f"{spelled(value)} ({count})" for value, count in counts.items())
     blanks = values.isna().sum()
     return f"{text}; {blanks} blank" if blanks else text
+
+
+def _without_float_noise(values: pd.Series) -> pd.Series:
+    """Values that differ only by rounding error, as 0.1 + 0.2 and 0.3 do, become one."""
+    distinct = np.unique(values[np.isfinite(values)])
+    same = np.diff(distinct, prepend=-np.inf) <= 1e-14 * np.abs(distinct).max(initial=0)
+    if not same.any():
+        return values
+    firsts = distinct[~same][np.cumsum(~same) - 1]
+    return values.map(pd.Series(firsts, distinct)).fillna(values)
 
 
 def _cell(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Puts tables and loaded data into words, and picks the keys of a starter spec."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ def describe_table(title: str, table: pd.DataFrame) -> list[str]:
     ]
 
 
-def label_candidates(table: pd.DataFrame) -> list[str]:
+def label_candidates(table: pd.DataFrame | Mapping[str, pd.Series]) -> list[str]:
     """Columns with a few classes that each repeat, the likeliest label first."""
 
     def has_classes(values: pd.Series) -> bool:

@@ -71,18 +71,20 @@ def _reader(path: Path) -> tuple[str, type[Dataset]]:
 
 
 def _spec(name: str, path: Path, found: Description) -> str:
-    yaml, text = YAML(typ="safe", pure=True), StringIO()
-    yaml.default_flow_style = None
-    yaml.width = 200
-    yaml.representer.sort_base_mapping_type_on_output = False
     # The path is absolute so that the spec works wherever it is saved.
-    keys: dict[str, Any] = {"type": name, "path": str(path.absolute()), **found.keys}
-    dataset = yaml.representer.represent_mapping("tag:yaml.org,2002:map", keys, flow_style=False)
-    yaml.serialize(dataset, text)
+    keys = {"type": name, "path": str(path.absolute()), **found.keys}
     lines = [
         "dataset:",
-        *(f"  {line}" for line in text.getvalue().splitlines()),
+        *(f"  {_entry(key, value)}" for key, value in keys.items()),
         *(f"  # To do: {todo}" for todo in found.todo),
         "decoder: auto",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _entry(key: str, value: Any) -> str:
+    """`key: value` on one line, quoted where YAML needs it."""
+    yaml, text = YAML(), StringIO()
+    yaml.default_flow_style, yaml.width = True, 10_000
+    yaml.dump({key: value}, text)
+    return text.getvalue().strip()[1:-1]

@@ -1,0 +1,246 @@
+"""A lab's own arrays, described by the spec."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from decodekit.core.data.dataset import Dataset, Description, Request, Signal
+from decodekit.core.parameters import plugin
+from decodekit.core.trials import Trials
+from decodekit.core.units import BIN_TOLERANCE, Duration, Seconds, tidy
+from decodekit.errors import DecodekitError, listing
+from decodekit.io.variables import (
+    NPY_VARIABLE,
+    elements,
+    follow,
+    is_matlab,
+    leaves,
+    plain,
+    read_variables,
+)
+from decodekit.plugins.datasets._array_layout import as_columns, by_condition, in_order, joined
+
+Axis = Literal["trial", "channel", "time", "condition"]
+
+
+@plugin
+class Arrays(Dataset):
+    """Arrays in a .npy, .npz or .mat file. Nothing is guessed from the lengths of axes.
+
+    path: the file.
+    data: the dotted path to the array; `*` walks a struct array or cell and becomes the first
+        axis. A .npy file needs none.
+    axes: the order of trial, channel, time and condition in that array.
+    columns: for trial, condition and channel, a mapping from a column's name to its path, or to a
+        .npy file beside this one. A vector per row becomes name_1, name_2.
+    dt: the width of a sample.
+    start: the left edge of the first sample.
+    events: the path to the sample indices that cut continuous data into trials.
+    first_index: 0 or 1, from which `events` and numbers in paths count.
+    root: a prefix of all paths; `data.*` gives one dataset per element.
+    """
+
+    path: Path
+    axes: list[Axis]
+    data: str | None = None
+    columns: dict[Literal["trial", "condition", "channel"], dict[str, str]] | None = None
+    dt: Duration | None = None
+    start: Seconds = 0.0
+    events: str | None = None
+    first_index: Literal[0, 1] | None = None
+    root: str = ""
+
+    def members(self) -> dict[str, Self]:
+        steps = self.root.split(".")
+        if "*" not in steps:
+            return {}
+        self._check()
+        before, after = steps[: steps.index("*")], steps[steps.index("*") + 1 :]
+        with _under("root"):
+            parent = follow(read_variables(Path(self.path)), ".".join(before), self.first_index)
+            count = len(elements(parent, ".".join(before)))
+        first: Any = 1 if self.first_index is None else self.first_index
+        found: dict[str, Self] = {}
+        for number in range(first, first + count):
+            root = ".".join([*before, str(number), *after])
+            member = replace(self, root=root, first_index=first)
+            found |= member.members() or {root: member}
+        return found
+
+    def load(self, request: Request) -> Trials | Signal:
+        self._check()
+        if members := self.members():
+            raise DecodekitError(
+                f"root: {self.root} stands for {len(members)} datasets; "
+                f"to load one, choose from {listing(members)}",
+                key="root",
+            )
+        found = self._find(self._data_path(), "data")
+        ordered = in_order(found, self.axes, is_matlab(Path(self.path)))
+        blocks = by_condition(ordered, self.axes, self._common_length(ordered, request))
+        data = joined(blocks, "trial")
+        channels = _by_id(self._table("channel", data.shape[1]))
+        if self.events is None:
+            table = self._trial_table([len(block) for block in blocks], request)
+            return Trials(
+                data,
+                bin=self.dt,
+                start=self.start,
+                kind=request.kind,  # type: ignore[arg-type]
+                table=table,
+                channels=channels,
+            )
+        assert self.dt is not None
+        samples = self._event_samples(self.events, data.shape[2])
+        return Signal(
+            read=lambda first, stop: data[0, :, first:stop],
+            n_samples=data.shape[2],
+            dt=self.dt,
+            start=self.start,
+            events=self.start + samples * self.dt,
+            table=self._trial_table([len(samples)], request),
+            channels=channels,
+        )
+
+    @classmethod
+    def describe(cls, path: Path) -> Description:
+        from decodekit.plugins.datasets._array_description import describe
+
+        return describe(path)
+
+    def _check(self) -> None:
+        axes, has_trials = self.axes, bool({"trial", "condition"} & set(self.axes))
+        if len(set(axes)) != len(axes):
+            raise DecodekitError(f"axes: {listing(axes)} names an axis twice", key="axes")
+        if "time" in axes and self.dt is None:
+            raise DecodekitError("a time axis needs `dt`, the width of a sample", key="axes")
+        if self.events is None and not has_trials:
+            raise DecodekitError("data without a trial axis needs `events`", key="axes")
+        if self.events is not None and (has_trials or "time" not in axes):
+            raise DecodekitError("`events` cuts data whose axes are channel and time", key="events")
+        if self.events is not None and self.first_index is None:
+            raise DecodekitError(
+                "`events` needs `first_index`: 1 if the first sample is number 1, as in MATLAB, "
+                "or 0 as in Python",
+                key="events",
+            )
+        if "condition" in (self.columns or {}) and "condition" not in axes:
+            raise DecodekitError("condition columns need a condition axis", key="columns")
+
+    def _data_path(self) -> str:
+        if self.data is None and Path(self.path).suffix.lower() != ".npy":
+            names = listing(read_variables(Path(self.path)))
+            raise DecodekitError(f"the key 'data' is required; the file holds {names}")
+        return self.data or NPY_VARIABLE
+
+    def _root(self) -> Any:
+        with _under("root"):
+            return follow(read_variables(Path(self.path)), self.root, self.first_index)
+
+    def _find(self, path: str, *key: str) -> Any:
+        root = self._root()
+        with _under(*key):
+            if path.lower().endswith(".npy"):
+                return read_variables(Path(self.path).parent / path)[NPY_VARIABLE]
+            return follow(root, path, self.first_index, self.root)
+
+    def _common_length(self, ordered: Any, request: Request) -> int | None:
+        """The samples that all trials have, if they differ. Padding would give lengths away."""
+        lengths = [leaf.shape[-1] for leaf in leaves(ordered)]
+        if min(lengths) == max(lengths) or self.events is not None:
+            return None
+        assert self.dt is not None
+        stop = self.start + min(lengths) * self.dt
+        if request.window is None or request.window[1] > stop + BIN_TOLERANCE * self.dt:
+            raise DecodekitError(
+                f"trials have from {min(lengths)} to {max(lengths)} samples, and are never padded; "
+                f"the longest window that fits all is window: [{self.start:g}, {tidy(stop):.9g}]",
+                key="window" if request.window else "data",
+            )
+        return min(lengths)
+
+    def _event_samples(self, path: str, n_samples: int) -> np.ndarray:
+        found = self._find(path, "events")
+        with _under("events"):
+            if isinstance(found, np.ndarray) and found.size != max(found.shape, default=1):
+                raise DecodekitError(f"{path} must be a vector, but has shape {found.shape}")
+            stored = np.hstack([plain(item) for item in leaves(found)])
+            if stored.dtype.kind not in "iuf":
+                raise DecodekitError(f"{path} must hold sample indices, not {stored.dtype}")
+            samples = stored.astype(float) - (self.first_index or 0)
+            known = samples[np.isfinite(samples)]
+            if (np.abs(known - known.round()) > BIN_TOLERANCE).any():
+                raise DecodekitError(f"{path} must hold whole sample indices; are they seconds?")
+            if (known == -1).any() and self.first_index == 1 and (known[1:] != -1).all():
+                raise DecodekitError(f"{path} starts at 0, which does not fit first_index: 1")
+            if (known >= n_samples).sum() > len(known) / 2:
+                raise DecodekitError(
+                    f"{path} runs to {known.max():g}, but the time axis has {n_samples} samples; "
+                    "are the axes in the right order?"
+                )
+        return samples.round()
+
+    def _table(self, axis: Any, n_rows: int, repeats: list[int] | None = None) -> pd.DataFrame:
+        columns: dict[str, Any] = {}
+        for name, path in (self.columns or {}).get(axis, {}).items():
+            found = self._find(path, "columns", axis, name)
+            with _under("columns", axis, name):
+                if repeats and len(repeats) > 1 and isinstance(found, np.ndarray):
+                    found = self._per_repeat(found, repeats)
+                columns |= as_columns(name, found, n_rows, axis)
+        return pd.DataFrame(columns, index=pd.RangeIndex(n_rows))
+
+    def _per_repeat(self, values: np.ndarray, repeats: list[int]) -> np.ndarray:
+        """A trial column of data with a condition axis, in the order of the trials."""
+        # A flat list is in a known order only where each condition has an array of its own.
+        walked = "*" in self._data_path() and self.axes[0] == "condition"
+        if walked and values.size == max(values.shape) == sum(repeats):
+            return values
+        if values.size == max(values.shape) == min(repeats) == max(repeats):
+            return np.tile(values.ravel(), len(repeats))
+        trial_first = next(axis for axis in self.axes if axis in ("trial", "condition")) == "trial"
+        grid = values.T if trial_first else values
+        if grid.shape != (len(repeats), min(repeats)) or min(repeats) != max(repeats):
+            raise DecodekitError(
+                f"with {len(repeats)} conditions of {min(repeats)} trials, a trial column needs "
+                f"both axes, in the data's order; this one has shape {values.shape}"
+            )
+        return grid.ravel()
+
+    def _trial_table(self, repeats: list[int], request: Request) -> pd.DataFrame:
+        table = self._table("trial", sum(repeats), repeats)
+        if "condition" in self.axes:
+            conditions = self._table("condition", len(repeats))
+            if "condition" not in conditions:
+                conditions["condition"] = conditions.index
+            per_trial = conditions.iloc[np.repeat(conditions.index, repeats)]
+            table = per_trial.reset_index(drop=True).assign(**table)
+        # A label may name a variable directly.
+        for name in np.ravel(request.label or []).tolist():
+            if name not in table and len(repeats) == 1 and name in self._names_at_root():
+                found = self._find(name, "label")
+                with _under("label"):
+                    table = table.assign(**as_columns(name, found, len(table), "trial"))
+        return _by_id(table)
+
+    def _names_at_root(self) -> list[str]:
+        return [name for name in self._root() if isinstance(name, str)]
+
+
+def _by_id(table: pd.DataFrame) -> pd.DataFrame:
+    return table.set_index("id").rename_axis(None) if "id" in table else table
+
+
+@contextmanager
+def _under(*key: str) -> Iterator[None]:
+    """Blame a spec key for the errors that name none."""
+    try:
+        yield
+    except DecodekitError as error:
+        error.key = error.key or key
+        raise
