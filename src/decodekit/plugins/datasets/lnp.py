@@ -46,8 +46,8 @@ class Lnp(PoissonSimulator):
     gain: the mean response to the preferred grating, in spikes per second.
     baseline: the spontaneous rate, in spikes per second.
     duration: the length of a trial.
-    pixel_noise: the SD of the image noise that all units see, which limits information. By default
-        0.11, or none when `correlation` is 0.
+    pixel_noise: the SD of the image noise that all units see, which limits information and adds
+        a little correlation. By default 0.11, or none when `correlation` is 0.
     """
 
     citation: ClassVar[str] = "Kafashan et al. 2021, after Kanitscheider et al. 2015"
