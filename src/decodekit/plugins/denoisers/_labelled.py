@@ -1,0 +1,16 @@
+"""For denoisers that learn what noise is from repeats of a class."""
+
+import numpy as np
+
+from decodekit.errors import DecodekitError
+from decodekit.numerics.classes import codes_of
+
+
+def repeated_codes(y: np.ndarray | None) -> np.ndarray:
+    """Each trial's class position. Without repeats, noise cannot be told from signal."""
+    if y is None:
+        raise DecodekitError("this denoiser learns from repeats of a class: call fit(X, y)")
+    codes = codes_of(y)
+    if np.bincount(codes).max() < 2:
+        raise DecodekitError("this denoiser needs a class with two training trials or more")
+    return codes
