@@ -52,7 +52,9 @@ def locate(
     first = after - (starts - timestamps[after - 1] < timestamps[after] - starts)
     gaps = np.r_[np.flatnonzero(np.diff(timestamps) > GAP * dt), len(timestamps) - 1]
     unbroken = gaps[np.searchsorted(gaps, first)] >= first + length - 1
-    return first, unbroken & (np.abs(timestamps[first] - starts) <= GAP * dt / 2)
+    lasted = timestamps[(first + length - 1).clip(max=len(timestamps) - 1)] - timestamps[first]
+    at_usual_rate = np.abs(lasted - (length - 1) * dt) <= max(1, length / 100) * dt
+    return first, unbroken & at_usual_rate & (np.abs(timestamps[first] - starts) <= GAP * dt / 2)
 
 
 def rebinned(block: np.ndarray, factor: int, dtype: np.dtype, mean: bool) -> np.ndarray:

@@ -82,8 +82,12 @@ class Ragged(Sequence[np.ndarray]):
 
 def interval_tables(file: h5py.File) -> dict[str, h5py.Group]:
     """The tables whose rows can be trials, by name."""
-    groups = {**file.get("intervals", {})} | _find(file, "processing", "start_time", "id")
-    return {name: group for name, group in groups.items() if name != "invalid_times"}
+    return {
+        path.removeprefix("intervals/"): group
+        for root in ("intervals", "processing")
+        for path, group in _find(file, root, "start_time", "id").items()
+        if path != "intervals/invalid_times"
+    }
 
 
 def unit_tables(file: h5py.File) -> dict[str, h5py.Group]:

@@ -1,7 +1,7 @@
 """The variables of a .npy, .npz or .mat file, and dotted paths into them."""
 
 from collections.abc import Iterator, Mapping
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +21,13 @@ def is_matlab(path: Path) -> bool:
 
 def read_variables(path: Path) -> Mapping[str, Any]:
     """A file's variables by name. A .npy file is mapped, not read, and its array is `data`."""
-    with reading(path, "an array file"):
-        status = path.stat()
-    return _variables(path.resolve(), status.st_mtime_ns, status.st_size)
+    if is_matlab(path):
+        return read_mat(path)
+    with reading(path, "a NumPy file of numbers or text (pickled objects are refused)", ValueError):
+        stored = np.load(path, mmap_mode="r", allow_pickle=False)
+    if isinstance(stored, np.ndarray):
+        return {NPY_VARIABLE: stored}
+    return Struct(stored.files, partial(_npz_member, path, stored))
 
 
 def follow(node: Any, path: str, first_index: int | None, walked: str = "") -> Any:
@@ -95,18 +99,6 @@ def plain(cell: Any) -> Any:
         return cell
     values = [plain(value) for value in cell.ravel(order="F")]
     return tuple(values) if len(values) > 1 else (values or [np.nan])[0]
-
-
-# One file is remembered, so that the datasets of `root: data.*` share one reading.
-@lru_cache(maxsize=1)
-def _variables(path: Path, modified: int, size: int) -> Mapping[str, Any]:
-    if is_matlab(path):
-        return read_mat(path)
-    with reading(path, "a NumPy file of numbers or text (pickled objects are refused)", ValueError):
-        stored = np.load(path, mmap_mode="r", allow_pickle=False)
-    if isinstance(stored, np.ndarray):
-        return {NPY_VARIABLE: stored}
-    return Struct(stored.files, partial(_npz_member, path, stored))
 
 
 def _npz_member(path: Path, archive: Any, name: str) -> np.ndarray:

@@ -67,7 +67,7 @@ def cleaned(values: pd.Series) -> pd.Series:
     if all(isinstance(cell, str) for cell in cells.dropna()):
         return cells
     numbers = as_numbers(cells)
-    return cells.map(spelled, na_action="ignore") if numbers is None else numbers
+    return cells.map(spelled, na_action="ignore") if numbers is None else cleaned(numbers)
 
 
 def widened(values: np.ndarray) -> np.ndarray:

@@ -29,8 +29,10 @@ def conform(source: Trials | Spikes | Signal, request: Request) -> Trials:
         raise DecodekitError(f"expected Trials, Spikes or Signal, got {type(source).__name__}")
 
     channels = Selection("channel", with_unique_ids(source.channels))
+    notes = [*source.notes, *_repeated_ids(source)]
     if request.channel_table:
-        channels.table = joined(channels.table, request.channel_table)
+        channels.table, table_notes = joined(channels.table, request.channel_table)
+        notes += table_notes
     channels.filter(request.channels)
 
     trials = Selection("trial", with_unique_ids(source.table))
@@ -58,7 +60,7 @@ def conform(source: Trials | Spikes | Signal, request: Request) -> Trials:
         "channels": channels.kept,
         "period": period,
         "excluded": pd.DataFrame(log, columns=EXCLUDED_COLUMNS, dtype=object),
-        "notes": (*source.notes, *grid.notes, *_repeated_ids(source)),
+        "notes": (*notes, *grid.notes),
     }
     if isinstance(source, Trials):
         onsets = None if source.onsets is None else source.onsets[trials.rows]

@@ -79,7 +79,7 @@ def window_of(source: Recording, request: Request) -> tuple[float, float]:
 
 def drop_invalid(source: Recording, window: tuple[float, float], trials: Selection) -> None:
     """Exclude trials without an event, and those whose window touches an invalid time."""
-    trials.drop(~np.isfinite(source.events[trials.rows]), "the aligning event has no time")
+    trials.drop(~np.isfinite(source.events[trials.rows]), "the aligning event has no valid time")
     if source.invalid is not None:
         events = source.events[trials.rows]
         invalid = touched(events + window[0], events + window[1], source.invalid)

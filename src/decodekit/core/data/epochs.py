@@ -37,9 +37,10 @@ def from_epochs(epochs: Any, all_channels: bool = False) -> Trials:
     ]
     table = _trial_table(epochs)
     data = epochs.get_data(copy=False, verbose="error")
-    onsets = _onsets(epochs)
+    data = data if keep.all() else data[:, keep]
+    onsets = _onsets(epochs, data)
     return Trials(
-        data if keep.all() else data[:, keep],
+        data,
         table["label" if _is_ours(epochs) and "label" in table else "event"].to_numpy(),
         bin=1 / epochs.info["sfreq"],
         start=float(epochs.times[0]),
@@ -105,14 +106,19 @@ def _trial_table(epochs: mne.BaseEpochs) -> pd.DataFrame:
     return table.set_axis(epochs.selection)
 
 
-def _onsets(epochs: mne.BaseEpochs) -> np.ndarray | None:
-    """Event times, unless the samples are only a count of the epochs."""
+def _onsets(epochs: mne.BaseEpochs, data: np.ndarray) -> np.ndarray | None:
+    """Event times, unless they were made up, as they often are for an `EpochsArray`."""
     samples = epochs.events[:, 0]
-    if (
-        len(samples) < 2
-        or np.median(np.diff(np.sort(samples))) <= 1
-        or np.ptp(samples) < len(epochs.drop_log)
-    ):
+    if len(samples) < 2 or np.ptp(samples) < len(epochs.drop_log):
         return None
     # Events keep counting in the recording's samples after the epochs are decimated.
-    return samples / float(np.ravel(epochs._raw_sfreq)[0])
+    onsets = samples / float(np.ravel(epochs._raw_sfreq)[0])
+    shift = round((onsets[1] - onsets[0]) * epochs.info["sfreq"])
+    if not np.ptp(np.diff(samples)) and 0 < shift < data.shape[2] - 1:
+        # Evenly spaced epochs that claim to overlap should share their samples.
+        tail, head = (
+            x - x.mean(axis=1, keepdims=True) for x in (data[0, :, shift:], data[1, :, :-shift])
+        )
+        if (tail * head).sum() < 0.5 * np.linalg.norm(tail) * np.linalg.norm(head):
+            return None
+    return onsets

@@ -16,7 +16,7 @@ class Selection:
     def __init__(self, what: str, table: pd.DataFrame) -> None:
         self.what = what
         self.table = table
-        self.rows = np.arange(len(table))
+        self.rows: np.ndarray = np.arange(len(table))
         self.dropped: list[tuple[str, Any, str]] = []
         if not len(table):
             raise DecodekitError(f"the data has no {what}s", key="path")
@@ -25,7 +25,7 @@ class Selection:
     def kept(self) -> pd.DataFrame:
         return self.table.iloc[self.rows] if self.dropped else self.table
 
-    def drop(self, unwanted: np.ndarray, reason: str, key: Key = ()) -> None:
+    def drop(self, unwanted: Any, reason: str, key: Key = ()) -> None:
         """Exclude those of `rows` that are marked. It is an error if none is left."""
         self.dropped += [(self.what, i, reason) for i in self.table.index[self.rows[unwanted]]]
         self.rows = self.rows[~unwanted]

@@ -1,6 +1,6 @@
 """Builds the trials x channels x time array from spike times, and checks their clock."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from decodekit.core.data.cutting import drop_invalid, take, window_of
 from decodekit.core.data.dataset import Request, Spikes
 from decodekit.core.data.selection import Selection
 from decodekit.core.data.timing import Grid, sample_grid, span
+from decodekit.core.units import whole_bins
 from decodekit.errors import DecodekitError
 from decodekit.io.binning import count_spikes, in_order
 from decodekit.io.intervals import covered, touched
@@ -15,6 +16,7 @@ from decodekit.io.scratch import allocate
 
 # A silence in which this many spikes were due means that nothing was being recorded.
 TELLING_SILENCE = 200
+MANY_CHANNELS = 10
 
 
 def cut_spikes(
@@ -25,9 +27,9 @@ def cut_spikes(
     if bin is None:
         raise DecodekitError("spike times need `bin`, a width in seconds, such as bin: 0.05")
     kind = request.kind or "counts"
-    grid = sample_grid(window[0], bin, window, None, "continuous")
     if request.window:
-        sample_grid(window[0], bin, window, None, "counts")
+        whole_bins(window[1] - window[0], bin, "window")
+    grid = sample_grid(window[0], bin, window, None, kind, asked=False)
     drop_invalid(source, window, trials)
     starts = source.events + grid.start
     stops = starts + grid.n_bins * bin
@@ -35,20 +37,34 @@ def cut_spikes(
         _drop_unobserved(source, starts[trials.rows], stops[trials.rows], trials, channels)
     starts, stops = starts[trials.rows], stops[trials.rows]
 
-    data = allocate((len(starts), len(channels.rows), grid.n_bins), np.float32)
+    data = allocate((len(starts), len(channels.rows), grid.n_bins), np.int16)
     census = _Census()
     for position, row in enumerate(channels.rows):
         train = census.add(np.asarray(source.trains[row]).ravel())
-        data[:, position] = counts = count_spikes(train, starts, bin, grid.n_bins)
-        census.any_counted = census.any_counted or bool(counts.any())
+        counts = count_spikes(train, starts, bin, grid.n_bins)
+        census.fullest_bin = max(census.fullest_bin, counts.max())
+        if census.fullest_bin > np.iinfo(data.dtype).max:
+            narrow, data = data, allocate(data.shape, np.int32)
+            data[:] = narrow
+        data[:, position] = counts
 
     census.check(source.events, starts, stops, bin)
     notes = (*grid.notes, *census.notes(starts, stops, bin))
     if source.shared_clock:
         outside = census.outside(starts, stops)
+        paused = _paused(data)
         trials.drop(outside, f"the window is outside the spikes, which span {span(census.ends)}")
-        data = take(data, np.flatnonzero(~outside), np.arange(data.shape[1]))
-    return data, Grid(0, grid.n_bins, 1, grid.start, bin, kind, notes)
+        trials.drop(paused[~outside], "every channel is silent, so recording had paused")
+        data = take(data, np.flatnonzero(~outside & ~paused), np.arange(data.shape[1]))
+    return data, replace(grid, notes=notes)
+
+
+def _paused(data: np.ndarray) -> np.ndarray:
+    """Trials without a spike, where many channels usually give a great many."""
+    silent = np.array([not trial.max() for trial in data])
+    if data.shape[1] < MANY_CHANNELS or not silent.any() or silent.all():
+        return np.zeros(len(data), bool)
+    return silent & (np.median(data.sum(axis=(1, 2))[~silent]) >= TELLING_SILENCE)
 
 
 def _drop_unobserved(
@@ -75,7 +91,7 @@ class _Census:
     longest: int = 0
     ends: tuple[float, float] = (np.inf, -np.inf)
     resolution: float = 0.0
-    any_counted: bool = False
+    fullest_bin: int = 0
     steps_back: list[np.ndarray] = field(default_factory=list)
 
     def add(self, train: np.ndarray) -> np.ndarray:
@@ -111,8 +127,8 @@ class _Census:
             and duration > 100 * (np.nanmax(events) - np.nanmin(events) + stops[0] - starts[0])
             and self.longest < duration / 2
         )
-        if not self.any_counted or stretched or self.outside(starts, stops).mean() > 0.5:
-            cause = "the clocks disagree" if self.any_counted else "every window is empty"
+        if not self.fullest_bin or stretched or self.outside(starts, stops).mean() > 0.5:
+            cause = "the clocks disagree" if self.fullest_bin else "every window is empty"
             raise DecodekitError(
                 f"{cause}: spikes span {span(self.ends)} and the trials' windows span "
                 f"{span((starts.min(), stops.max()))}. Both must be in seconds, on one clock that "

@@ -1,8 +1,8 @@
 """A lab's own arrays, described by the spec."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -14,6 +14,7 @@ from decodekit.core.parameters import plugin
 from decodekit.core.trials import Trials
 from decodekit.core.units import BIN_TOLERANCE, Duration, Seconds, tidy
 from decodekit.errors import DecodekitError, listing
+from decodekit.io.files import blaming
 from decodekit.io.variables import (
     NPY_VARIABLE,
     elements,
@@ -61,14 +62,15 @@ class Arrays(Dataset):
             return {}
         self._check()
         before, after = steps[: steps.index("*")], steps[steps.index("*") + 1 :]
-        with _under("root"):
-            parent = follow(read_variables(Path(self.path)), ".".join(before), self.first_index)
+        with blaming("root"):
+            parent = follow(self._variables, ".".join(before), self.first_index)
             count = len(elements(parent, ".".join(before)))
         first: Any = 1 if self.first_index is None else self.first_index
         found: dict[str, Self] = {}
         for number in range(first, first + count):
             root = ".".join([*before, str(number), *after])
             member = replace(self, root=root, first_index=first)
+            member._variables = self._variables  # one reading serves them all
             found |= member.members() or {root: member}
         return found
 
@@ -113,6 +115,10 @@ class Arrays(Dataset):
 
         return describe(path)
 
+    @cached_property
+    def _variables(self) -> Mapping[str, Any]:
+        return read_variables(Path(self.path))
+
     def _check(self) -> None:
         axes, has_trials = self.axes, bool({"trial", "condition"} & set(self.axes))
         if len(set(axes)) != len(axes):
@@ -134,17 +140,18 @@ class Arrays(Dataset):
 
     def _data_path(self) -> str:
         if self.data is None and Path(self.path).suffix.lower() != ".npy":
-            names = listing(read_variables(Path(self.path)))
+            names = listing(self._variables)
             raise DecodekitError(f"the key 'data' is required; the file holds {names}")
         return self.data or NPY_VARIABLE
 
     def _root(self) -> Any:
-        with _under("root"):
-            return follow(read_variables(Path(self.path)), self.root, self.first_index)
+        variables = self._variables
+        with blaming("root"):
+            return follow(variables, self.root, self.first_index)
 
     def _find(self, path: str, *key: str) -> Any:
         root = self._root()
-        with _under(*key):
+        with blaming(*key):
             if path.lower().endswith(".npy"):
                 return read_variables(Path(self.path).parent / path)[NPY_VARIABLE]
             return follow(root, path, self.first_index, self.root)
@@ -166,7 +173,7 @@ class Arrays(Dataset):
 
     def _event_samples(self, path: str, n_samples: int) -> np.ndarray:
         found = self._find(path, "events")
-        with _under("events"):
+        with blaming("events"):
             if isinstance(found, np.ndarray) and found.size != max(found.shape, default=1):
                 raise DecodekitError(f"{path} must be a vector, but has shape {found.shape}")
             stored = np.hstack([plain(item) for item in leaves(found)])
@@ -189,7 +196,7 @@ class Arrays(Dataset):
         columns: dict[str, Any] = {}
         for name, path in (self.columns or {}).get(axis, {}).items():
             found = self._find(path, "columns", axis, name)
-            with _under("columns", axis, name):
+            with blaming("columns", axis, name):
                 if repeats and len(repeats) > 1 and isinstance(found, np.ndarray):
                     found = self._per_repeat(found, repeats)
                 columns |= as_columns(name, found, n_rows, axis)
@@ -224,7 +231,7 @@ class Arrays(Dataset):
         for name in np.ravel(request.label or []).tolist():
             if name not in table and len(repeats) == 1 and name in self._names_at_root():
                 found = self._find(name, "label")
-                with _under("label"):
+                with blaming("label"):
                     table = table.assign(**as_columns(name, found, len(table), "trial"))
         return _by_id(table)
 
@@ -234,13 +241,3 @@ class Arrays(Dataset):
 
 def _by_id(table: pd.DataFrame) -> pd.DataFrame:
     return table.set_index("id").rename_axis(None) if "id" in table else table
-
-
-@contextmanager
-def _under(*key: str) -> Iterator[None]:
-    """Blame a spec key for the errors that name none."""
-    try:
-        yield
-    except DecodekitError as error:
-        error.key = error.key or key
-        raise

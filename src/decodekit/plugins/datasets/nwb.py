@@ -100,9 +100,7 @@ class Nwb(Dataset):
                 "on the session's clock already; remove `relative_to`",
                 key="relative_to",
             )
-        events = times + origin if self.relative_to else times
-        _check_near_trials(events, table, self.align)
-        return events
+        return _without_strays(times + origin if self.relative_to else times, table, self.align)
 
     def _times(self, table: pd.DataFrame, name: str, key: str) -> np.ndarray:
         values = column(table, name, key)
@@ -140,20 +138,21 @@ def _range(times: np.ndarray) -> str:
     return f"{np.nanmin(times):.6g} to {np.nanmax(times):.6g} s"
 
 
-def _check_near_trials(events: np.ndarray, table: pd.DataFrame, name: str) -> None:
-    """Refuse events that lie many trials away from their own, as milliseconds would."""
+def _without_strays(events: np.ndarray, table: pd.DataFrame, name: str) -> np.ndarray:
+    """Events many trials away from their own, and 0 or -1 for "none", become NaN."""
     starts = table["start_time"].to_numpy(float)
-    distance = np.abs(events - starts)
-    distance, steps = (
-        distance[np.isfinite(distance)],
-        np.diff(np.unique(starts[np.isfinite(starts)])),
-    )
-    if len(distance) and len(steps) and np.median(distance) > max(60, 10 * np.median(steps)):
+    steps = np.diff(np.unique(starts[np.isfinite(starts)]))
+    if not len(steps):
+        return events
+    step, lag = np.median(steps), events - starts
+    far = np.abs(lag) > max(60, 10 * step)
+    if far.sum() > np.isfinite(lag).sum() / 2:
         raise DecodekitError(
-            f"the events in {name} are typically {np.median(distance):.6g} s from the start of "
-            f"their trials, which are {np.median(steps):.3g} s apart; is it in seconds?",
+            f"the events in {name} are typically {np.nanmedian(np.abs(lag)):.6g} s from the start "
+            f"of their trials, which are {step:.3g} s apart; is it in seconds?",
             key="align",
         )
+    return np.where(far | (np.isin(events, (0, -1)) & (lag < -step / 2)), np.nan, events)
 
 
 def _named(groups: Mapping[str, h5py.Group], name: str, key: str) -> h5py.Group:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
-from decodekit.core.data.columns import cleaned, column, matching
+from decodekit.core.data.columns import cleaned, column, matching, spelled
 from decodekit.core.data.dataset import Dataset, Request
 from decodekit.core.data.selection import Selection
 from decodekit.core.parameters import plugin
@@ -60,7 +60,7 @@ class Rasters(Dataset):
         rows_of, conditions = self._conditions(sites, channels, request)
         counts = np.array([[len(rows) for rows in rows_of[site]] for site in channels.rows])
         taken = counts.min(axis=0).clip(max=self.repeats)
-        self._check_enough(taken.sum(), counts.sum(axis=1), sites[channels.rows[0]], conditions)
+        self._check_enough(taken.sum(), counts.sum(axis=1), conditions)
 
         kept = [sites[site] for site in channels.rows]
         before = min(site.onset for site in kept)
@@ -72,7 +72,6 @@ class Rasters(Dataset):
             picks = [rng.permutation(r)[:n] for r, n in zip(rows_of[number], taken, strict=True)]
             first = site.onset - before
             data[:, position] = site.data[np.concatenate(picks), first : first + length]
-        recorded = [len(site.data) for site in kept]
         return Trials(
             data,
             bin=self.dt,
@@ -81,10 +80,7 @@ class Rasters(Dataset):
             channels=channels.kept,
             simultaneous=False,
             excluded=pd.DataFrame(channels.dropped, columns=EXCLUDED_COLUMNS),
-            notes=(
-                f"{len(data)} pseudo-trials were matched on {listing(conditions)}, "
-                f"from sites with {min(recorded)} to {max(recorded)} trials",
-            ),
+            notes=_notes(counts, taken, conditions),
         )
 
     def _conditions(
@@ -116,9 +112,7 @@ class Rasters(Dataset):
         }
         return rows_of, conditions
 
-    def _check_enough(
-        self, matched: int, recorded: np.ndarray, site: "_Site", conditions: pd.DataFrame
-    ) -> None:
+    def _check_enough(self, matched: int, recorded: np.ndarray, conditions: pd.DataFrame) -> None:
         if self.repeats is None and matched < recorded.min() / 2:
             raise DecodekitError(
                 f"only {matched} of {recorded.min()} or more trials per site can be matched on "
@@ -152,6 +146,16 @@ class _Site:
         fields = stored.items() if isinstance(stored, Mapping) else ()
         info = {name: plain(value) for name, value in fields if _is_single(value)}
         return cls(_compact(data), pd.DataFrame(columns), info, round(info.get(ALIGNMENT, 1)) - 1)
+
+
+def _notes(counts: np.ndarray, taken: np.ndarray, conditions: pd.DataFrame) -> tuple[str, ...]:
+    recorded = counts.sum(axis=1)
+    matched = (
+        f"{taken.sum()} pseudo-trials were matched on {listing(conditions)}, "
+        f"from sites with {recorded.min()} to {recorded.max()} trials"
+    )
+    lost = ["|".join(map(spelled, row)) for row in conditions[taken == 0].itertuples(index=False)]
+    return (matched, f"left out, as some sites lack them: {listing(lost)}") if lost else (matched,)
 
 
 def _is_single(value: Any) -> bool:
