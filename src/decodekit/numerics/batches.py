@@ -33,18 +33,22 @@ def chunks(X: Any) -> Iterator[np.ndarray]:
     return (X[first : first + step] for first in range(0, len(X), step))
 
 
-def channel_moments(X: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Each channel's mean and SD over trials and time, as channels x 1, in one pass."""
+def channel_moments(X: Any, *, each_bin: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Each channel's mean, and its SD about that mean, as channels x 1, in one pass.
+
+    With `each_bin`, the mean is a time course: channels x time.
+    """
     # Subtracting a sample first keeps the sums accurate, and a constant channel exactly zero.
-    origin = X[:1][0, :, :1]
-    sums, squares = np.zeros((2, X.shape[1]))
+    origin = X[:1][0] if each_bin else X[:1][0, :, :1]
+    sums, squares = np.zeros(origin.shape), np.zeros(len(origin))
     for chunk in chunks(X):
         centred = chunk - origin
-        sums += np.einsum("nct->c", centred)
+        sums += centred.sum(axis=0) if each_bin else np.einsum("nct->c", centred)[:, None]
         squares += np.einsum("nct,nct->c", centred, centred)
     count = len(X) * X.shape[2]
-    variance = (squares / count - (sums / count) ** 2).clip(min=0)
-    return origin + sums[:, None] / count, np.sqrt(variance)[:, None]
+    offset = sums * origin.shape[1] / count
+    variance = (squares / count - (offset**2).mean(axis=1)).clip(min=0)
+    return origin + offset, np.sqrt(variance)[:, None]
 
 
 class Feeder:
@@ -63,7 +67,10 @@ class Feeder:
     def __call__(self, rows: np.ndarray) -> Tensor:
         """These trials, as trials x channels x time. The next call overwrites them."""
         _, n_channels, n_bins = self.X.shape
-        batch = self.buffer.resize_(n_channels, len(rows), n_bins).transpose(0, 1)
+        size = len(rows) * n_channels * n_bins
+        if size > len(self.buffer):
+            self.buffer = self.buffer.new_empty(size)
+        batch = self.buffer[:size].view(n_channels, len(rows), n_bins).transpose(0, 1)
         for first in range(0, len(rows), self.step):
             # One index gives a view, where an array of them would copy.
             raw = self.X[rows[first : first + self.step] if self.step > 1 else rows[first]]

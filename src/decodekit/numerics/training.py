@@ -35,6 +35,8 @@ class Schedule:
     patience: int
     weight_decay: float = 0.0
     largest_gradient: float | None = None
+    # A validation loss must fall by more than this for the patience to start again.
+    least_gain: float = 0.0
 
 
 @contextmanager
@@ -108,7 +110,8 @@ def train(
 
     rng = np.random.default_rng(seed)
     history: dict[str, list[float]] = defaultdict(list)
-    best, best_epoch, best_weights = math.inf, 0, None
+    best, best_weights = math.inf, None
+    to_beat, last_gain = math.inf, 0
     with seeded(int(rng.integers(2**63)), device), torch.enable_grad():
         for epoch in range(1, schedule.epochs + 1):
             module.train()
@@ -126,8 +129,10 @@ def train(
             if not len(validation):
                 continue
             if means["validation_loss"] < best:
-                best, best_epoch, best_weights = means["validation_loss"], epoch, weights_of(module)
-            elif epoch - best_epoch >= schedule.patience:
+                best, best_weights = means["validation_loss"], weights_of(module)
+            if best < to_beat:
+                to_beat, last_gain = best - schedule.least_gain, epoch
+            elif epoch - last_gain >= schedule.patience:
                 break
     if best_weights is not None:
         load_weights(module, best_weights)

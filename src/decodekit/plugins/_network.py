@@ -40,8 +40,13 @@ class Network(Stage):
     patience: PositiveInt = 10
     random_state: NonNegativeInt = 0
 
+    costly: ClassVar[bool] = True
     # The gradient's norm is clipped to this.
     largest_gradient: ClassVar[float | None] = None
+    # A smaller fall of the validation loss does not put off stopping.
+    least_gain: ClassVar[float] = 0.0
+    # Subtract each channel's mean time course, not just its mean.
+    centres_each_bin: ClassVar[bool] = False
 
     def build(self) -> nn.Module:
         """A new module, from the parameters and the fitted state (such as `input_shape_`)."""
@@ -82,6 +87,7 @@ class Network(Stage):
             self.patience,
             self.weight_decay,
             self.largest_gradient,
+            self.least_gain,
         )
         try:
             self.history_ = training.train(
@@ -100,8 +106,8 @@ class Network(Stage):
         self.weights_ = training.weights_of(module)
 
     def fit_scaling(self, X: Any) -> None:
-        """Set `mean_` and `sd_` (channels x 1), which `scaled` and `unscaled` use."""
-        self.mean_, self.sd_ = channel_moments(X)
+        """Set each channel's `mean_` and `sd_`, which `scaled` and `unscaled` use."""
+        self.mean_, self.sd_ = channel_moments(X, each_bin=self.centres_each_bin)
 
     @cached_property
     def gain_(self) -> np.ndarray:
