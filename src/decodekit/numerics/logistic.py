@@ -26,7 +26,7 @@ NARROW = 24
 
 @dataclass(frozen=True)
 class Features:
-    """Problem i of window w sees the features (U[w] - centre[w, i]) * gain[w, i], and `constant`."""
+    """Problem i of window w has features (U[w] - centre[w, i]) * gain[w, i], and `constant`."""
 
     U: np.ndarray  # W x n x d
     centre: np.ndarray  # W x N x 1 x d

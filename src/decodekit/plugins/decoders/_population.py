@@ -1,0 +1,58 @@
+"""What the decoders of population codes share."""
+
+from typing import Any, Self
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from decodekit.core.estimators import Decoder
+from decodekit.core.parameters import plugin
+from decodekit.errors import DecodekitError, listing
+from decodekit.numerics.circular import circular_difference
+
+GRAF = "Graf, Kohn, Jazayeri and Movshon 2011, Nat Neurosci 14:239"
+
+
+def window_totals(X: np.ndarray) -> np.ndarray:
+    return X.sum(axis=2, dtype=float)
+
+
+def angles_of(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype.kind not in "iuf":
+        raise DecodekitError(f"with `period`, labels must be numbers, but are: {listing(labels)}")
+    return labels.astype(float)
+
+
+@plugin
+class PointEstimator(Decoder):
+    """Maps the window's totals linearly to a vector, whose direction is the estimate.
+
+    period: The period of the labels. By default the dataset's.
+    """
+
+    needs_period = True
+
+    period: PositiveFloat | None = None
+
+    def fit_map(
+        self, totals: np.ndarray, codes: np.ndarray, directions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Weights (2 x channels) and offsets, given each class's (cosine, sine)."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, info: Any = None) -> Self:
+        self.period_ = float(self.period or info.period)
+        radians = angles_of(self.classes_) * 2 * np.pi / self.period_
+        directions = np.column_stack([np.cos(radians), np.sin(radians)])
+        self.coef_, self.intercept_ = self.fit_map(window_totals(X), self.encode(y), directions)
+        return self
+
+    def predict_angle(self, X: Any) -> np.ndarray:
+        """The estimates, from 0 up to the period."""
+        x, y = (window_totals(X) @ self.coef_.T + self.intercept_).T
+        # The second remainder undoes a tiny negative angle's rounding up to the period.
+        return np.arctan2(y, x) / (2 * np.pi) * self.period_ % self.period_ % self.period_
+
+    def predict(self, X: Any) -> np.ndarray:
+        errors = circular_difference(self.predict_angle(X)[:, None], self.classes_, self.period_)
+        return self.classes_[np.abs(errors).argmin(axis=1)]
