@@ -53,6 +53,12 @@ def test_npy_is_mapped_and_takes_columns_from_its_neighbours(tmp_path):
     assert trials.channels.index.tolist() == ["Cz", "Pz"]
 
 
+def test_big_endian_arrays(tmp_path):
+    np.savez(tmp_path / "x.npz", X=CUBE.astype(">f8"), y=np.arange(4, dtype=">i4"))
+    trials = dk.load(tmp_path / "x.npz", data="X", axes=AXES, dt=1, label="y", trials={"y": 2})
+    assert_array_equal(trials.data, CUBE[2:3], strict=True)
+
+
 @pytest.mark.parametrize("name", ["x.npy", "x.npz"])
 def test_pickled_arrays_are_never_loaded(tmp_path, name):
     objects = np.array([{}, {}], object)

@@ -3,6 +3,7 @@ import pytest
 from scipy.io import savemat
 
 import decodekit as dk
+from decodekit.core.data.inspection import inspect_file
 from decodekit.errors import DecodekitError
 
 
@@ -48,6 +49,14 @@ def test_a_column_that_cannot_be_matched_is_named(tmp_path):
     with pytest.raises(DecodekitError, match="rt, object, position; name fewer columns"):
         dk.load(tmp_path)
     assert dk.load(tmp_path, match=["object"]).table.shape == (20, 1)
+
+
+def test_inspecting_one_site_describes_its_folder(tmp_path):
+    write_site(tmp_path, "A")
+    write_site(tmp_path, "B")
+    inspection = inspect_file(tmp_path / "A_raster_data.mat")
+    assert "20 trials x 2 channels" in inspection.description
+    assert f"path: {tmp_path}\n" in inspection.spec
 
 
 def test_other_folders_and_files_are_named(tmp_path):

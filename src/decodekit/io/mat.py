@@ -27,7 +27,7 @@ from scipy import sparse
 from scipy.io import matlab
 
 from decodekit.errors import DecodekitError, unknown
-from decodekit.io.files import reading
+from decodekit.io.files import native, reading
 from decodekit.io.scratch import allocate
 
 _NUMERIC_CLASSES = {"double", "single", "logical", ""} | {
@@ -140,7 +140,7 @@ def _from_v5(value: Any) -> Any:
         return _text(value.ravel().tolist())
     if value.dtype == object:
         return _objects(map(_from_v5, value.flat), value.shape)
-    return value
+    return native(value)
 
 
 def _v5_field(record: np.void, name: str) -> Any:
@@ -173,7 +173,7 @@ def _from_hdf5(node: h5py.Group | h5py.Dataset) -> Any:
     if kind == "char":
         rows = node[()].T.astype("<u2")
         return _text([row.tobytes().decode("utf-16-le", "replace") for row in rows])
-    values = allocate(node.shape, node.dtype)
+    values = allocate(node.shape, node.dtype.newbyteorder("="))
     node.read_direct(values)
     if node.dtype.names:
         values = values["real"] + 1j * values["imag"]

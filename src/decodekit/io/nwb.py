@@ -13,7 +13,7 @@ import pandas as pd
 
 from decodekit.errors import DecodekitError
 from decodekit.io.binning import sample_width
-from decodekit.io.files import reading
+from decodekit.io.files import native, reading
 
 ELECTRODES = "general/extracellular_ephys/electrodes"
 # Columns that point at an electrode, by row number or (Allen's) by id.
@@ -255,7 +255,7 @@ def _find(file: h5py.File, root: str, *members: str, depth: int = 3) -> dict[str
 
 def _read(dataset: h5py.Dataset, rows: slice = slice(None)) -> np.ndarray:
     try:
-        return dataset[rows]
+        return native(dataset[rows])
     except OSError:
         with reading(Path(dataset.file.filename), "NWB"):
             raise

@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 
 from decodekit.errors import DecodekitError, unknown
-from decodekit.io.files import reading
+from decodekit.io.files import native, reading
 from decodekit.io.mat import Opaque, Struct, read_mat
 
 NPY_VARIABLE = "data"
@@ -26,7 +26,7 @@ def read_variables(path: Path) -> Mapping[str, Any]:
     with reading(path, "a NumPy file of numbers or text (pickled objects are refused)", ValueError):
         stored = np.load(path, mmap_mode="r", allow_pickle=False)
     if isinstance(stored, np.ndarray):
-        return {NPY_VARIABLE: stored}
+        return {NPY_VARIABLE: native(stored)}
     return Struct(stored.files, partial(_npz_member, path, stored))
 
 
@@ -110,7 +110,7 @@ def _npz_member(path: Path, archive: Any, name: str) -> np.ndarray:
         )
     with reading(path, "a NumPy archive"):
         try:
-            return np.asarray(archive[name])
+            return native(np.asarray(archive[name]))
         except ValueError as error:
             raise DecodekitError(
                 f"cannot read {name} in {path} ({error}). Pickled objects could run code; "

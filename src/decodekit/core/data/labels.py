@@ -45,7 +45,11 @@ def labelled(source: Trials | Recording, request: Request) -> tuple[pd.Series | 
 def as_array(labels: pd.Series) -> np.ndarray:
     """Labels without blanks as a plain array; whole numbers become integers."""
     values = plain_labels(labels.to_numpy())
-    whole = values.dtype.kind == "f" and (np.abs(values) < 2**53).all() and not (values % 1).any()
+    whole = (
+        values.dtype.kind == "f"
+        and (np.abs(values) < np.float64(2**53)).all()
+        and not (values % 1).any()
+    )
     return values.astype(int) if whole else values
 
 

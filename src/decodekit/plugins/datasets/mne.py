@@ -9,6 +9,7 @@ from decodekit.core.trials import Trials
 from decodekit.errors import DecodekitError
 from decodekit.io.files import reading
 
+FORM = "epochs (continuous recordings must be cut first)"
 # MNE's readers let whatever a damaged file provokes go through.
 FAILURES = (ValueError, TypeError, KeyError, IndexError, AttributeError, RuntimeError)
 
@@ -32,9 +33,11 @@ class Mne(Dataset):
     variable: str = "data"
 
     def load(self, request: Request) -> Trials:
+        from scipy.io.matlab import MatReadError
+
         from decodekit.core.data.epochs import from_epochs
 
-        with reading(self.path, "epochs (continuous recordings must be cut first)", *FAILURES):
+        with reading(self.path, FORM, MatReadError, *FAILURES):
             epochs = self._read(Path(self.path))
         return from_epochs(epochs, self.all_channels)
 

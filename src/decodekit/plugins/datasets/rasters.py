@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
 from decodekit.core.data.columns import cleaned, column, matching, spelled
-from decodekit.core.data.dataset import Dataset, Request
+from decodekit.core.data.dataset import Dataset, Description, Request
 from decodekit.core.data.selection import Selection
 from decodekit.core.parameters import plugin
 from decodekit.core.trials import EXCLUDED_COLUMNS, Trials
@@ -82,6 +82,18 @@ class Rasters(Dataset):
             excluded=pd.DataFrame(channels.dropped, columns=EXCLUDED_COLUMNS),
             notes=_notes(counts, taken, conditions),
         )
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        return path.suffix == ".mat" and {"raster_data", "raster_labels"} <= set(read_mat(path))
+
+    @classmethod
+    def describe(cls, path: Path) -> Description:
+        """A single site's file stands for its folder."""
+        folder = path if path.is_dir() else path.parent
+        found = super().describe(folder)
+        found.keys["path"] = str(folder.absolute())
+        return found
 
     def _conditions(
         self, sites: list["_Site"], channels: Selection, request: Request
