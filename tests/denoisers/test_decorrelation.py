@@ -203,3 +203,12 @@ def test_recall_approaches_the_posterior_of_linear_discriminant_analysis():
     lda = LinearDiscriminantAnalysis().fit(train.reshape(len(y), -1), y)
     expected = lda.predict_proba(test.reshape(len(y), -1))
     assert np.abs(scores / scores.sum(axis=1, keepdims=True) - expected).mean() < 0.02
+
+
+@pytest.mark.parametrize("name", ["decorrnet", "whiten", "fecam"])
+def test_a_bin_that_is_silent_in_training_is_left_unchanged(name):
+    train, test, y, _ = simulated("gain", 3, n_channels=8, repeats=10)
+    train[:, 0, 1] = 0
+    denoiser = dk.denoiser(name).fit(train, y)
+    assert not denoiser.transform(train)[:, 0, 1].any()
+    np.testing.assert_array_equal(denoiser.transform(test)[:, 0, 1], test[:, 0, 1])

@@ -45,6 +45,23 @@ def recall_weights(
     return np.tensordot(trust, weights, 1), trust @ offsets + priors
 
 
+def recalled_means(
+    X: np.ndarray, codes: np.ndarray, directions: Sequence[Directions]
+) -> np.ndarray:
+    """The class means of centred `X`, less the shared noise that averaging has left in them."""
+    sizes = np.bincount(codes)
+    means = class_means(X, codes).astype(float)
+    for band, (queries, keys, _) in zip(bands(X), directions, strict=True):
+        along = keys.T @ band
+        between = class_means(along, codes)
+        within = np.square(along - between[codes]).sum(axis=(0, 2)) / (len(X) - len(sizes))
+        by_chance = within * (1 / sizes - 1 / len(X)).sum()
+        observed = np.maximum(np.square(between).sum(axis=(0, 2)), by_chance)
+        share = np.divide(by_chance, observed, out=np.zeros_like(observed), where=observed > 0)
+        means -= queries @ (share[:, None] * between)
+    return means
+
+
 def _most_likely_trust(scores: np.ndarray, priors: np.ndarray, codes: np.ndarray) -> np.ndarray:
     rows = np.arange(len(codes))
 

@@ -8,9 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from decodekit.numerics.classes import class_means
 from decodekit.numerics.decorrelation import squared_correlation, squared_covariance
-from decodekit.numerics.recall import recall_weights
+from decodekit.numerics.recall import recall_weights, recalled_means
 from decodekit.numerics.shared_noise import bands, contrasts, shared_directions
 
 # The fixed weights of the paper's ablation.
@@ -170,7 +169,7 @@ class Residual(Reading):
         if self.memory:
             keys, offsets = recall_weights(centred, codes, directions)
             start["memory.keys.start"], start["memory.offsets"] = keys, offsets
-            start["memory.values.start"] = class_means(centred, codes)
+            start["memory.values.start"] = recalled_means(centred, codes, directions)
         self.load_state_dict({k: torch.from_numpy(v) for k, v in start.items()}, strict=False)
 
     def forward(self, trials: Tensor) -> Tensor:

@@ -14,3 +14,12 @@ def repeated_codes(y: np.ndarray | None) -> np.ndarray:
     if np.bincount(codes).max() < 2:
         raise DecodekitError("this denoiser needs a class with two training trials or more")
     return codes
+
+
+def varying(X: np.ndarray) -> np.ndarray:
+    """Channels x bins: where the training trials differ. A denoiser leaves the rest unchanged.
+
+    A slight change would give such a feature a tiny SD, and a decoder that standardises it would
+    then take one spike in a new trial for hundreds of SDs.
+    """
+    return np.ptp(X, axis=0) > 0

@@ -12,7 +12,7 @@ from decodekit.core.estimators import Denoiser
 from decodekit.core.parameters import plugin
 from decodekit.numerics.shrinkage import within_class
 from decodekit.plugins._network import Network, Share
-from decodekit.plugins.denoisers._labelled import repeated_codes
+from decodekit.plugins.denoisers._labelled import repeated_codes, varying
 
 Layer = TypeVar("Layer", nn.Linear, nn.Conv1d, nn.Conv2d, nn.ConvTranspose1d)
 
@@ -58,6 +58,7 @@ class SeriesDenoiser(Network, Denoiser):
         squares = np.einsum("nct,nct->c", residuals, residuals, dtype=float)[:, None]
         noise_sd = np.sqrt(squares / ((len(X) - len(sizes)) * X.shape[2]))
         self.fit_scaling(X)
+        self.varies_ = varying(X)
         self.mean_ = X.mean(axis=0, dtype=float)
         self.sd_ = np.maximum(noise_sd, LEAST_SCALE * self.sd_)
         # A trial is n / (n - 1) times as far from the others' mean as from its class's.
@@ -80,4 +81,4 @@ class SeriesDenoiser(Network, Denoiser):
             passes = trials.flatten(0, 1).split(max(1, VALUES_PER_PASS // X.shape[2]))
             return trials - torch.cat([self.module_(series) for series in passes]).view_as(trials)
 
-        return X - self.outputs(X, noise) * self.sd_.astype(X.dtype)
+        return X - self.outputs(X, noise) * (self.sd_ * self.varies_).astype(X.dtype)

@@ -12,7 +12,7 @@ from decodekit.core.estimators import Denoiser
 from decodekit.core.parameters import plugin
 from decodekit.plugins._network import Network, Share
 from decodekit.plugins.denoisers._decorrnet_layers import AsPrinted, Reading, Residual
-from decodekit.plugins.denoisers._labelled import repeated_codes
+from decodekit.plugins.denoisers._labelled import repeated_codes, varying
 
 FEWEST_TASKS = 5
 FEWEST_REPEATS = 4
@@ -58,6 +58,7 @@ class DeCorrNet(Network, Denoiser):
         codes = repeated_codes(y)
         self.n_classes_ = int(codes.max()) + 1
         self.fit_scaling(X)
+        self.varies_ = varying(X)
         trials = self.scaled(X, info.device)
 
         def loss(module: Reading, rows: np.ndarray) -> dict[str, torch.Tensor]:
@@ -72,7 +73,7 @@ class DeCorrNet(Network, Denoiser):
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return X - self.outputs(X) * self.sd_.astype(X.dtype)
+        return X - self.outputs(X) * (self.sd_ * self.varies_).astype(X.dtype)
 
     def _tasks(
         self, rows: np.ndarray, codes: np.ndarray, rng: np.random.Generator

@@ -8,7 +8,7 @@ from decodekit.core.estimators import Denoiser
 from decodekit.core.parameters import plugin
 from decodekit.numerics.shared_noise import FEWEST_SAMPLES, bands, contrasts
 from decodekit.numerics.shrinkage import inverse_sd, whitening_matrix
-from decodekit.plugins.denoisers._labelled import repeated_codes
+from decodekit.plugins.denoisers._labelled import repeated_codes, varying
 
 
 @plugin
@@ -29,7 +29,7 @@ class Whiten(Denoiser):
 
     def fit(self, X: np.ndarray, y: Any = None, info: Any = None) -> Self:
         noise = contrasts(X, repeated_codes(y))
-        self.mean_ = X.mean(axis=0, dtype=float)
+        self.mean_, self.varies_ = X.mean(axis=0, dtype=float), varying(X)
         self.channels_: list[np.ndarray] = []
         self.time_: np.ndarray | None = None
         if self.across != "time":
@@ -46,7 +46,8 @@ class Whiten(Denoiser):
     def transform(self, X: np.ndarray) -> np.ndarray:
         mean = self.mean_.astype(X.dtype)
         mixed = self._mixed(X - mean)
-        return mean + (mixed if self.time_ is None else mixed @ self.time_.astype(X.dtype))
+        white = mixed if self.time_ is None else mixed @ self.time_.astype(X.dtype)
+        return np.where(self.varies_, mean + white, X)
 
     def _mixed(self, X: np.ndarray) -> np.ndarray:
         if not self.channels_:
