@@ -1,13 +1,10 @@
 """Base classes of the three stages: scikit-learn estimators over trials x channels x time.
 
 A subclass writes `fit` and `predict` or `transform` for 3-D floats. The bases wrap those methods,
-so that input checks, `classes_` and `info` are handled here and nowhere else.
+so that input checks, `classes_` and `info` are handled once.
 """
 
-import inspect
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, cached_property, wraps
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -16,12 +13,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import TransformerTags
 
-from decodekit.core.info import Info, numbered_channels
+from decodekit.core.guards import as_trials, cached_names, guard_methods
+from decodekit.core.info import Info
 from decodekit.core.trials import plain_labels
-from decodekit.core.view import TrialView, as_float
+from decodekit.core.view import TrialView
 from decodekit.errors import DecodekitError, Unsuitable, listing
-
-_READERS = ("predict", "predict_proba", "predict_angle", "decision_function", "class_scores")
 
 
 class Stage(BaseEstimator):
@@ -35,15 +31,14 @@ class Stage(BaseEstimator):
     uses_labels: ClassVar[bool] = True
     # `fit` takes a TrialView as it is, and reads it a batch of trials at a time.
     reads_lazily: ClassVar[bool] = False
+    # A fit takes seconds, so worker processes are worth starting at once.
+    costly: ClassVar[bool] = False
     # The source of the method, for the report's methods paragraph.
     citation: ClassVar[str] = ""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        wrappers = {"fit": _fitting, "transform": _transforming} | dict.fromkeys(_READERS, _reading)
-        for name, wrap in wrappers.items():
-            if inspect.isfunction(method := vars(cls).get(name)):
-                setattr(cls, name, wrap(method))
+        guard_methods(cls)
 
     def check(self, info: Info) -> None:
         """Raise `Unsuitable` if this stage cannot work on such input. Runs before any fit."""
@@ -215,73 +210,3 @@ class Selector(Transformer):
         assert info.channels is not None
         kept = self.selected if hasattr(self, "ranking_") else slice(self.k)
         return replace(info, channels=info.channels.iloc[kept])
-
-
-def as_trials(X: Any, *, lazily: bool = False) -> Any:
-    """`X` as finite floats, trials x channels x time."""
-    if isinstance(X, TrialView):  # its values were checked when they were loaded
-        return X if lazily else X[:]
-    X = np.asarray(X)
-    if X.ndim not in (2, 3) or X.dtype.kind not in "biuf" or not X.size:
-        raise DecodekitError(
-            "expected real numbers, trials x channels x time or trials x channels; "
-            f"got shape {X.shape} of {X.dtype}"
-        )
-    if X.dtype.kind == "f" and not np.isfinite(X).all():
-        raise DecodekitError("the input holds NaN or infinite values")
-    return as_float(X if X.ndim == 3 else X[:, :, None])
-
-
-@cache
-def cached_names(cls: type) -> list[str]:
-    """A class's cached properties: derived from the fit, so dropped on refitting and saving."""
-    return [name for name in dir(cls) if isinstance(getattr(cls, name, None), cached_property)]
-
-
-def _completed(info: Info | None, X: Any, stage: Stage) -> Info:
-    info = info or Info()
-    if info.channels is None:
-        info = replace(info, channels=numbered_channels(X.shape[1]))
-    if info.signed is None and (stage.needs_counts or stage.needs_nonnegative):
-        info = replace(info, signed=bool((X[:] < 0).any()))
-    return info if info.n_bins == X.shape[2] else replace(info, n_bins=X.shape[2])
-
-
-def _fitting(fit: Callable) -> Callable:
-    wants_info = "info" in inspect.signature(fit).parameters
-
-    @wraps(fit, updated=())
-    def checked_fit(self: Stage, X: Any, y: Any = None, info: Info | None = None) -> Stage:
-        X = as_trials(X, lazily=self.reads_lazily)
-        if y is not None:
-            y = plain_labels(y)
-            if y.shape != (len(X),):
-                raise DecodekitError(f"got {len(X)} trials but labels of shape {y.shape}")
-            if y.dtype.kind == "f" and np.isnan(y).any():
-                raise DecodekitError("the labels hold NaN")
-        info = _completed(info, X, self)
-        self.check(info)
-        self._begin_fit(X, y)
-        fit(self, X, y, **({"info": info} if wants_info else {}))
-        return self
-
-    return checked_fit
-
-
-def _reading(method: Callable) -> Callable:
-    @wraps(method)
-    def checked(self: Stage, X: Any) -> Any:
-        return method(self, self._checked(X))
-
-    return checked
-
-
-def _transforming(transform: Callable) -> Callable:
-    @wraps(transform)
-    def checked(self: Stage, X: Any) -> Any:
-        output = transform(self, self._checked(X))
-        if output.ndim == 2:
-            output = output[:, :, None]
-        return output.reshape(len(output), -1) if np.ndim(X) == 2 else output
-
-    return checked

@@ -94,7 +94,7 @@ class Registry:
         if not matches:
             choices = sorted({p.full_name if package else p.name for p in self.of_kind(kind)})
             failures = "".join(f"\n{p} failed to load: {why}" for p, why in self.broken.items())
-            raise DecodekitError(unknown(kind, name, choices) + failures)
+            raise DecodekitError(unknown(kind, name, choices) + failures, key="type")
         return matches[0]
 
 

@@ -28,11 +28,11 @@ class TrialView:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, trials: slice | np.ndarray) -> np.ndarray:
+    def __getitem__(self, trials: int | slice | np.ndarray) -> np.ndarray:
         rows = self.rows[trials]
         if self.channels is None:
             return as_float(self.data[rows])
-        return as_float(self.data[rows[:, None], self.channels])
+        return as_float(self.data[rows[..., None], self.channels])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype=dtype)

@@ -1,0 +1,57 @@
+"""Lets plain scikit-learn estimators serve as decoders and denoisers."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from decodekit.core.estimators import Decoder, Denoiser, Selector
+from decodekit.core.registry import Plugin
+from decodekit.errors import DecodekitError
+
+
+def flat(X: np.ndarray) -> np.ndarray:
+    return X.reshape(len(X), -1)
+
+
+class ClassifierAdapter(Decoder):
+    """Gives a scikit-learn classifier flattened trials, and labels as whole numbers."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any, info: Any = None) -> Self:
+        self.estimator_ = clone(self.estimator, safe=False)
+        self.estimator_.fit(flat(X), self.encode(y))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[np.asarray(self.estimator_.predict(flat(X)), dtype=int)]
+
+
+class TransformerAdapter(Denoiser):
+    """Gives a scikit-learn transformer flattened trials."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
+        codes = None if y is None else np.unique(y, return_inverse=True)[1]
+        self.estimator_ = clone(self.estimator, safe=False)
+        self.estimator_.fit(flat(X), codes)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        output = np.asarray(self.estimator_.transform(flat(X)))
+        return output.reshape(X.shape) if output.size == X.size else output
+
+
+def as_plugin(plugin: Plugin, instance: Any) -> Any:
+    """`instance`, adapted if it is not built on the base class of its kind."""
+    if plugin.kind == "decoder" and not isinstance(instance, Decoder):
+        return ClassifierAdapter(instance)
+    if plugin.kind == "denoiser" and not isinstance(instance, Denoiser):
+        return TransformerAdapter(instance)
+    if plugin.kind == "selector" and not isinstance(instance, Selector):
+        raise DecodekitError(f"the selector {plugin.full_name} must subclass dk.Selector")
+    return instance

@@ -1,0 +1,47 @@
+"""Stable text and hashes that say whether two things are the same."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic_core import to_jsonable_python
+from xxhash import xxh3_128
+
+from decodekit.core.trials import Trials, trial_chunks
+
+
+def jsonable(value: Any) -> Any:
+    """`value` as JSON types; what has no JSON form appears as its `repr`."""
+    return to_jsonable_python(
+        value, fallback=lambda odd: odd.tolist() if hasattr(odd, "tolist") else repr(odd)
+    )
+
+
+def canonical(value: Any) -> str:
+    return json.dumps(jsonable(value), sort_keys=True)
+
+
+def digest(*parts: Any) -> str:
+    """A hash of arrays, text and JSON-like values."""
+    hashed = xxh3_128()
+    for part in parts:
+        if isinstance(part, np.ndarray) and part.dtype != object:
+            hashed.update(f"{part.shape}{part.dtype.str}".encode())
+            for chunk in trial_chunks(part):
+                hashed.update(np.ascontiguousarray(part[chunk]).view(np.uint8).ravel())
+        else:
+            hashed.update((part if isinstance(part, str) else canonical(part)).encode())
+        hashed.update(b"\0")
+    return hashed.hexdigest()
+
+
+def data_fingerprint(trials: Trials) -> str:
+    """A hash of everything in `trials` that can change a result."""
+    facts = [trials.bin, trials.start, trials.kind, trials.period, trials.ordered]
+    tables = [_table_text(trials.table), _table_text(trials.channels)]
+    return digest(trials.data, trials.labels, trials.onsets, facts, trials.simultaneous, *tables)
+
+
+def _table_text(table: pd.DataFrame) -> str:
+    return repr([table.index.tolist(), *((name, c.tolist()) for name, c in table.items())])

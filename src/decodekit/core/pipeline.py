@@ -1,0 +1,180 @@
+"""One row's stages, from selector to decoder, and how they are fitted in order."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from decodekit.core.estimators import Denoiser, Selector, Transformer
+from decodekit.core.info import Info, numbered_channels
+from decodekit.core.linear import StackedDecoder
+from decodekit.core.spec.choice import Choice
+from decodekit.errors import DecodekitError, Unsuitable
+
+
+def derived_seed(*parts: int) -> int:
+    return int(np.random.SeedSequence(parts).generate_state(1)[0] >> 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    selector: Choice | None = None
+    preprocess: tuple[Choice, ...] = ()
+    denoiser: Choice | None = None
+    decoder: Choice | None = None
+    varied: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def upstream(self) -> list[Choice]:
+        """The stages before the decoder."""
+        return list(filter(None, [self.selector, *self.preprocess, self.denoiser]))
+
+    @cached_property
+    def choices(self) -> list[Choice]:
+        return [*self.upstream, *filter(None, [self.decoder])]
+
+    @cached_property
+    def identity(self) -> str:
+        return " > ".join(choice.identity for choice in self.choices)
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """What names this pipeline in the results."""
+        named = {"selector": self.selector, "denoiser": self.denoiser, "decoder": self.decoder}
+        return {kind: choice.label if choice else "none" for kind, choice in named.items()}
+
+    @property
+    def all_varied(self) -> dict[str, Any]:
+        return self.varied | {k: v for choice in self.choices for k, v in choice.varied.items()}
+
+    @property
+    def is_tuned(self) -> bool:
+        return any(choice.tuned for choice in self.choices)
+
+    @property
+    def draws(self) -> int:
+        return getattr(self.selector.example, "draws", 1) if self.selector else 1
+
+    @property
+    def upstream_uses_labels(self) -> bool:
+        return any(choice.example.uses_labels for choice in self.upstream)
+
+    @property
+    def uses_test_labels(self) -> bool:
+        stages = (option.example for choice in self.upstream for option in choice.candidates())
+        return any(isinstance(stage, Denoiser) and stage.uses_test_labels for stage in stages)
+
+    @cached_property
+    def first_fitted(self) -> Choice | None:
+        """The first stage before the decoder that learns from the training trials."""
+        return next((c for c in self.upstream if not getattr(c.example, "stateless", False)), None)
+
+    @property
+    def has_stacked_decoder(self) -> bool:
+        return self.decoder is not None and isinstance(self.decoder.example, StackedDecoder)
+
+    @property
+    def is_stacked(self) -> bool:
+        """Whether all windows and folds can be fitted as one stack."""
+        tuned_upstream = any(choice.tuned for choice in self.upstream)
+        return self.has_stacked_decoder and self.first_fitted is None and not tuned_upstream
+
+    def candidates(self) -> list["Pipeline"]:
+        """One untuned pipeline for each combination of the tuned values."""
+
+        def options(choice: Choice | None) -> Iterator[Choice | None]:
+            return choice.candidates() if choice else iter([None])
+
+        chains = product(*(choice.candidates() for choice in self.preprocess))
+        parts = options(self.selector), chains, options(self.denoiser), options(self.decoder)
+        return [Pipeline(*combination) for combination in product(*parts)]
+
+    def check(self, info: Info) -> Info:
+        """Raise `Unsuitable` if a stage cannot take its input; return what the decoder gets."""
+        for candidate in self.candidates() if self.is_tuned else [self]:
+            passed = info
+            for choice in candidate.choices:
+                try:
+                    choice.example.check(passed)
+                    if isinstance(choice.example, Transformer):
+                        passed = choice.example.output_info(passed)
+                except DecodekitError as error:
+                    raise Unsuitable(f"{choice.label}: {error}") from error
+        return passed
+
+    def fit_upstream(
+        self, X: Any, y: np.ndarray, info: Info, seeds: "Seeds", shared: dict | None = None
+    ) -> tuple["Chain", Any]:
+        """Fit the stages before the decoder; return them, and the trials to train a decoder on.
+
+        `shared` holds stages that other rows fitted on the same trials, and receives these.
+        """
+        stages, history = [], ""
+        shared = {} if shared is None else shared
+        for choice in self.upstream:
+            key = history + choice.fit_identity
+            if key not in shared:
+                shared[key] = choice.build(seeds.of(choice)).fit(X, y, info)
+            stage = shared[key]
+            if isinstance(stage, Selector) and stage.k != choice.example.k:
+                stage = copy(stage)
+                stage.k = choice.example.k
+            X = _passed_on(stage, X, y)
+            info = _true_to(stage.output_info(info), X.shape)
+            stages.append(stage)
+            history += choice.identity
+        return Chain(stages, info), X
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """Seeds for one fit. They do not depend on the row, so adding a row changes no other."""
+
+    seed: int
+    draw: int = 0
+    repeat: int = 0
+    fold: int = 0
+
+    def of(self, choice: Choice) -> int:
+        if choice.plugin.kind == "selector":  # a random draw is one population in all folds
+            return derived_seed(self.seed, self.draw)
+        return derived_seed(self.seed, self.draw, self.repeat, self.fold, 1)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Fitted stages before the decoder, and the description of their output."""
+
+    stages: list[Transformer]
+    info: Info
+
+    def transform(self, X: Any, y: np.ndarray | None = None) -> Any:
+        """Pass test trials through. Only a control (`uses_test_labels`) is shown their labels."""
+        for stage in self.stages:
+            is_control = isinstance(stage, Denoiser) and stage.uses_test_labels
+            X = _passed_on(stage, X, y if is_control else None)
+        return X
+
+    def transform_training(self, X: Any, y: np.ndarray) -> Any:
+        """Pass through trials that the decoder is to be trained on."""
+        for stage in self.stages:
+            X = _passed_on(stage, X, y)
+        return X
+
+
+def _passed_on(stage: Transformer, X: Any, y: np.ndarray | None) -> Any:
+    X = stage.transform(X)
+    return stage.resample(X, y) if isinstance(stage, Denoiser) and y is not None else X
+
+
+def _true_to(info: Info, shape: tuple[int, ...]) -> Info:
+    """Forget what a stage's output shape contradicts, where it did not say so itself."""
+    if info.n_channels != shape[1]:
+        info = replace(info, channels=numbered_channels(shape[1]).rename(index="feature {}".format))
+    if info.n_bins != shape[2]:
+        info = replace(info, n_bins=shape[2], bin=None, times=None)
+    return info

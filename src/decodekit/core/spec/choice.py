@@ -1,0 +1,91 @@
+"""One entry of a spec: a plugin with validated parameters."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from decodekit.core.adapters import as_plugin
+from decodekit.core.fingerprint import canonical
+from decodekit.core.parameters import signature, validated
+from decodekit.core.registry import Plugin, installed
+from decodekit.core.spec.document import Location
+from decodekit.core.spec.expansion import Varied, alternatives
+from decodekit.errors import DecodekitError, unknown
+
+STAGES = ("selector", "denoiser", "decoder")
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    plugin: Plugin
+    cls: type
+    label: str
+    params: dict[str, Any]
+    tuned: dict[str, list] = field(default_factory=dict)
+    varied: Varied = field(default_factory=dict)
+    location: Location = ()
+
+    @classmethod
+    def of(cls, kind: str, name: str, given: dict[str, Any], also: Sequence[str] = ()) -> "Choice":
+        """Look the plugin up and validate `given`, which may hold `{tune: [...]}` values.
+
+        `also` lists the entry's other keys, which a misspelt key may have been meant as.
+        """
+        plugin = installed().find(kind, name)
+        target = plugin.load()
+        if odd := [key for key in given if key not in signature(target)]:
+            raise DecodekitError(unknown("key", odd[0], [*signature(target), *also]), key=odd[0])
+        tuned = {k: o for k, value in given.items() if (o := alternatives(value, "tune", (k,)))}
+        if tuned and kind not in STAGES:
+            raise DecodekitError(
+                "only a selector, denoiser or decoder can be tuned; use `each` here",
+                key=next(iter(tuned)),
+            )
+        first = given | {key: options[0] for key, options in tuned.items()}
+        checked = {
+            key: [validated(target, first | {key: option})[key] for option in options]
+            for key, options in tuned.items()
+        }
+        return cls(plugin, target, name, validated(target, first), checked)
+
+    def build(self, seed: int | None = None) -> Any:
+        """A new, unfitted instance. `seed` applies unless the spec gave one."""
+        seed_name = "seed" if self.plugin.kind == "dataset" else "random_state"
+        takes_seed = seed is not None and seed_name in signature(self.cls)
+        seeded = {seed_name: seed} if takes_seed else {}
+        return as_plugin(self.plugin, self.cls(**(seeded | self.params)))
+
+    @cached_property
+    def example(self) -> Any:
+        """An instance to ask for tags and checks. It is never fitted."""
+        return self.build()
+
+    def candidates(self) -> Iterator["Choice"]:
+        """One untuned choice for each combination of the tuned values."""
+        for values in product(*self.tuned.values()):
+            params = self.params | dict(zip(self.tuned, values, strict=True))
+            yield replace(self, params=params, tuned={}) if self.tuned else self
+
+    def resolved(self) -> dict[str, Any]:
+        """The entry with every default written out."""
+        defaults = {
+            name: parameter.default
+            for name, parameter in signature(self.cls).items()
+            if name not in ("seed", "random_state")
+        }
+        tuned = {key: {"tune": options} for key, options in self.tuned.items()}
+        return {"type": self.plugin.name} | defaults | self.params | tuned
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal for two choices that compute the same."""
+        return canonical([self.plugin.package, self.plugin.version, self.resolved()])
+
+    @cached_property
+    def fit_identity(self) -> str:
+        """Equal for two choices that can share a fit: a selector's ranking serves every k."""
+        if self.plugin.kind != "selector":
+            return self.identity
+        return canonical([self.plugin.full_name, self.resolved() | {"k": None}])

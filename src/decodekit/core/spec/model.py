@@ -1,0 +1,242 @@
+"""The spec's own keys, and their expansion into datasets, pipelines and analyses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from glob import escape, glob
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, PositiveInt
+
+from decodekit.core.data.dataset import Request
+from decodekit.core.data.inspection import type_for
+from decodekit.core.parameters import STRICT, validated
+from decodekit.core.pipeline import Pipeline
+from decodekit.core.spec.choice import Choice
+from decodekit.core.spec.document import Document, Location
+from decodekit.core.spec.expansion import Varied, alternatives, refuse_too_many, variants
+from decodekit.errors import DecodekitError, unknown
+
+
+class Cv(BaseModel):
+    """How trials are split.
+
+    folds: a number, or `loo` to leave one trial (or group) out.
+    repeats: how often to split anew.
+    shuffle: by default true, unless labels come in runs.
+    group_by: trial columns whose groups are never split.
+    calibration: a share of trials set aside, on which all stages before the decoder are fitted.
+    balance: subsample each training set to equally large classes.
+    """
+
+    model_config = STRICT
+
+    folds: Annotated[int, Field(ge=2)] | Literal["loo"] = 10
+    repeats: PositiveInt = 1
+    shuffle: bool | None = None
+    group_by: str | list[str] | None = None
+    calibration: Annotated[float, Field(gt=0, lt=1)] | None = None
+    balance: bool = False
+
+
+class TopLevel(BaseModel):
+    """The keys of a spec. Entries are validated against their plugins."""
+
+    model_config = STRICT
+
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    dataset: Any = None
+    selector: Any = None
+    preprocess: Any = None
+    denoiser: Any = None
+    decoder: Any = None
+    cv: Any = None
+    analysis: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One dataset entry: a plugin, or None for trials given in Python, and what is asked of it."""
+
+    choice: Choice | None
+    request: Request
+    label: str
+    varied: Varied
+    location: Location
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    seed: int
+    cv: Cv
+    varied: Varied
+
+
+class Spec:
+    """A validated spec."""
+
+    def __init__(self, document: Document, *, has_data: bool = False) -> None:
+        self.document, self._has_data = document, has_data
+        with document.at(()):
+            validated(TopLevel, document.content | {"seed": 0})
+            if not has_data and not document.content.get("dataset"):
+                raise DecodekitError("the key 'dataset' is required")
+        self.settings = self._settings()
+        self.sources = self._sources()
+        self.analyses = [choice for choice in self._choices("analysis", "score") if choice]
+        stages = [
+            self._choices("selector"),
+            self._chains(),
+            self._choices("denoiser"),
+            self._choices("decoder"),
+        ]
+        with document.at(()):
+            if not self.analyses:
+                raise DecodekitError("`none` leaves nothing to do", key="analysis")
+            count = len(self.settings) * len(self.sources) * len(self.analyses)
+            for choices in stages:
+                refuse_too_many(count := count * len(choices))
+        self.pipelines = [
+            Pipeline(selector, chain, denoiser, decoder, varied)
+            for selector, (chain, varied), denoiser, decoder in product(*stages)
+        ]
+
+    def _settings(self) -> list[Setting]:
+        content, settings = self.document.content, []
+        with self.document.at(()):
+            found = variants({"seed": content.get("seed", 0), "cv": content.get("cv") or {}}, ())
+        for given, varied in found:
+            with self.document.at(()):
+                seed = validated(TopLevel, {"seed": given["seed"]})["seed"]
+            with self.document.at(("cv",)):
+                if not isinstance(given["cv"], dict):
+                    raise DecodekitError(f"write a mapping such as {{folds: 5}}, not {given['cv']}")
+                settings.append(Setting(seed, Cv(**validated(Cv, given["cv"])), varied))
+        return settings
+
+    def _entries(self, key: str, default: Any) -> Iterator[tuple[dict, Varied, Location]]:
+        """Every variant of every entry under `key`, as a mapping."""
+        value = self.document.content.get(key)
+        value, location = default if value is None else value, (key,)
+        with self.document.at(location):
+            if options := alternatives(value, "each"):
+                value, location = options, (key, "each")  # type: ignore[assignment]
+            if value == []:
+                raise DecodekitError("the list is empty")
+        listed = isinstance(value, list)
+        for position, entry in enumerate(value if listed else [value]):
+            place = (*location, position) if listed else location
+            with self.document.at(place):
+                found = [(_as_mapping(v, key), varied) for v, varied in variants(entry, (key,))]
+            yield from ((mapping, varied, place) for mapping, varied in found)
+
+    def _choices(self, kind: str, default: str = "none") -> list[Choice | None]:
+        choices: list[Choice | None] = []
+        seen: list = []
+        for entry, varied, location in self._entries(kind, default):
+            with self.document.at(location):
+                choice = _choice(kind, entry, varied, location)
+                _refuse_repeat(seen, choice.label if choice else "none", varied)
+            choices.append(choice)
+        return choices
+
+    def _chains(self) -> list[tuple[tuple[Choice, ...], Varied]]:
+        with self.document.at(("preprocess",)):
+            found = variants(self.document.content.get("preprocess") or [], ("preprocess",))
+        chains = []
+        for entries, varied in found:
+            chain = []
+            for position, entry in enumerate(entries if isinstance(entries, list) else [entries]):
+                location = ("preprocess", position)
+                with self.document.at(location):
+                    chain.append(_choice("denoiser", _as_mapping(entry, "denoiser"), {}, location))
+            chains.append((tuple(filter(None, chain)), varied))
+        return chains
+
+    def _sources(self) -> list[Source]:
+        sources: list[Source] = []
+        seen: list = []
+        for entry, varied, location in self._entries("dataset", {}):
+            with self.document.at(location):
+                for source in self._files(entry, varied, location):
+                    _refuse_repeat(seen, source.label, varied)
+                    sources.append(source)
+        return sources
+
+    def _files(self, entry: dict, varied: Varied, location: Location) -> Iterator[Source]:
+        common = {key: value for key, value in entry.items() if key in Request.model_fields}
+        own = {key: value for key, value in entry.items() if key not in common}
+        if isinstance(common.get("channel_table"), str | Path):
+            common["channel_table"] = self._path(common["channel_table"])
+        request = Request(**validated(Request, common))
+        if self._has_data:
+            if extra := [key for key in own if key != "name"]:
+                message = unknown("key", extra[0], Request.model_fields)
+                raise DecodekitError(f"with `data=`, no file is read: {message}", key=extra[0])
+            yield Source(None, request, _name(own, "data"), varied, location)
+            return
+        paths, is_glob = self._matches(own["path"]) if "path" in own else ([None], False)
+        stems = [path.stem for path in paths if path]
+        for path in paths:
+            given = own | ({"path": str(path)} if path else {})
+            if path and "type" not in given:
+                given["type"] = type_for(path)
+            choice = _choice("dataset", given, varied, location, also=list(Request.model_fields))
+            if choice is None:
+                raise DecodekitError("`none` is not a dataset")
+            label = choice.label
+            if path and is_glob:
+                tail = path.stem if stems.count(path.stem) == 1 else path.as_posix()
+                label = f"{label}/{tail}" if "name" in own else tail
+            yield Source(choice, request, label, varied, location)
+
+    def _path(self, text: str | Path) -> Path:
+        return self.document.folder / Path(text).expanduser()
+
+    def _matches(self, text: Any) -> tuple[list, bool]:
+        """The files that `path` stands for, and whether it is a pattern."""
+        if not isinstance(text, str | Path):
+            raise DecodekitError(f"path: {text!r} should be text; use a glob or `each`", key="path")
+        path = self._path(text)
+        if path.exists():
+            return [path], False
+        pattern = Path(escape(str(self.document.folder))) / Path(text).expanduser()
+        if found := sorted(glob(str(pattern), recursive=True)):  # noqa: PTH207
+            return [Path(name) for name in found], True
+        beside = sorted(p.name for p in path.parent.iterdir()) if path.parent.is_dir() else []
+        hint = f": {unknown('file', path.name, beside)}" if beside else ""
+        raise DecodekitError(f"{path} does not exist{hint}", key="path")
+
+
+def _as_mapping(entry: Any, kind: str) -> dict:
+    if entry is None or isinstance(entry, str):
+        is_file = kind == "dataset" and entry and ("." in entry or "/" in entry)
+        return {"path": entry} if is_file else {"type": entry or "none"}
+    if not isinstance(entry, dict):
+        raise DecodekitError(f"an entry is a name or a mapping with `type`, not {entry!r}")
+    return entry
+
+
+def _name(entry: dict, default: str) -> str:
+    return default if entry.get("name") is None else str(entry["name"])
+
+
+def _choice(
+    kind: str, entry: dict, varied: Varied, location: Location, also: list[str] | None = None
+) -> Choice | None:
+    if not isinstance(type_ := entry.get("type"), str):
+        raise DecodekitError(f"`type` must name a {kind}; got {entry}", key="type")
+    given = {key: value for key, value in entry.items() if key not in ("type", "name")}
+    if type_ == "none":
+        if len(entry) > 1:
+            raise DecodekitError("`none` takes no parameters and no name")
+        return None
+    choice = Choice.of(kind, type_, given, also=["name", *(also or [])])
+    return replace(choice, label=_name(entry, type_), varied=varied, location=location)
+
+
+def _refuse_repeat(seen: list, label: str, varied: Varied) -> None:
+    if (label, varied) in seen:
+        raise DecodekitError(f"two rows are labelled {label!r}; give one of them a `name`")
+    seen.append((label, varied))

@@ -1,0 +1,28 @@
+"""Independent Poisson likelihoods for a stack of problems."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from decodekit.numerics.stack import LinearReadout, Stack, log_priors, one_hot
+
+
+def fit_poisson(
+    stack: Stack, labelings: np.ndarray, n_classes: int, pseudocount: float, equal_priors: bool
+) -> Iterator[LinearReadout]:
+    """Weights are log mean counts; offsets are minus their sum, plus the log prior."""
+    n_windows, n_trials, n_features = stack.X.shape
+    X = stack.X.astype(float, copy=False).swapaxes(1, 2)
+    members = one_hot(labelings, n_classes, float)
+    indicators = members.reshape(n_trials, -1)
+    all_spikes = X @ indicators
+    for train in stack.trains:
+        left_out = np.setdiff1d(np.arange(n_trials), train, assume_unique=True)
+        spikes = (all_spikes - X[:, :, left_out] @ indicators[left_out]).clip(min=0)
+        spikes = spikes.reshape(n_windows, n_features, -1, n_classes)
+        sizes = members.sum(axis=0) - members[left_out].sum(axis=0)
+        means = (spikes + pseudocount) / sizes.clip(min=1)
+        # A channel that never fired would otherwise favour the larger classes.
+        fired = spikes.sum(axis=3, keepdims=True) > 0
+        priors = log_priors(sizes.clip(max=1) if equal_priors else sizes)
+        yield LinearReadout(np.log(means) * fired, priors - (means * fired).sum(axis=1))

@@ -1,0 +1,29 @@
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from decodekit.core.estimators import LikelihoodDecoder
+from decodekit.core.linear import LinearDecoder
+from decodekit.core.parameters import plugin
+from decodekit.numerics.discriminant import fit_discriminant
+from decodekit.numerics.stack import Readout, Stack
+
+
+@plugin
+class Lda(LinearDecoder, LikelihoodDecoder):
+    """Linear discriminant analysis of z-scored bins, with a shrunk pooled covariance.
+
+    shrinkage: from 0 to 1 (independent features); `auto` is Ledoit and Wolf's estimate from the
+        within-class residuals.
+    """
+
+    shrinkage: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = "auto"
+
+    citation = "Ledoit and Wolf 2004, J Multivar Anal 88:365"
+
+    def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
+        shrinkage = None if self.shrinkage == "auto" else self.shrinkage
+        for fold, train in enumerate(stack.trains):
+            yield fit_discriminant(stack.design(fold), labelings[:, train], n_classes, shrinkage)

@@ -1,0 +1,25 @@
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from decodekit.core.linear import LinearDecoder
+from decodekit.core.parameters import plugin
+from decodekit.numerics.ridge import RidgeReadout
+from decodekit.numerics.stack import Readout, Stack
+
+
+@plugin
+class Ridge(LinearDecoder):
+    """Ridge regression of class indicators on z-scored bins: the cheapest decoder to permute.
+
+    alpha: the penalty, as in scikit-learn's RidgeClassifier; `auto` is the number of features.
+    """
+
+    alpha: PositiveFloat | Literal["auto"] = "auto"
+
+    def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
+        alpha = stack.X.shape[2] if self.alpha == "auto" else self.alpha
+        for fold, train in enumerate(stack.trains):
+            yield RidgeReadout(stack.design(fold), labelings[:, train], n_classes, alpha)

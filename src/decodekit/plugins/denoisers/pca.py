@@ -1,0 +1,46 @@
+from dataclasses import replace
+from typing import Any, Self
+
+import pandas as pd
+from pydantic import PositiveInt
+from scipy.linalg import eigh, svd
+
+from decodekit.core.estimators import Denoiser
+from decodekit.core.info import Info
+from decodekit.core.parameters import plugin
+
+
+@plugin
+class Pca(Denoiser):
+    """Replaces the channels by their leading principal components, the same in every bin.
+
+    n_components: how many to keep, at most as many as there are channels.
+    """
+
+    n_components: PositiveInt = 15
+
+    uses_labels = False
+    pointwise = True
+
+    def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
+        n_channels = X.shape[1]
+        self.mean_ = X.mean(axis=(0, 2), dtype=float).astype(X.dtype)
+        samples = (X.swapaxes(1, 2) - self.mean_).reshape(-1, n_channels)
+        kept = min(self.n_components, n_channels)
+        if kept <= len(samples) < n_channels:
+            components = svd(samples.astype(float), full_matrices=False)[2][:kept]
+        else:
+            scatter = (samples.T @ samples).astype(float)
+            components = eigh(scatter, subset_by_index=(n_channels - kept, n_channels - 1))[1].T[
+                ::-1
+            ]
+        flip = components[range(kept), abs(components).argmax(axis=1)] < 0
+        self.components_ = components * (1 - 2 * flip)[:, None]
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return self.components_.astype(X.dtype) @ (X - self.mean_[:, None])
+
+    def output_info(self, info: Info) -> Info:
+        names = [f"PC{i + 1}" for i in range(min(self.n_components, info.n_channels))]
+        return replace(super().output_info(info), channels=pd.DataFrame(index=names))

@@ -1,0 +1,26 @@
+from dataclasses import replace
+from typing import Any, Self
+
+from decodekit.core.estimators import Denoiser
+from decodekit.core.info import Info
+from decodekit.core.parameters import plugin
+
+
+@plugin
+class Pool(Denoiser):
+    """Turns the window into one bin: the mean of continuous data, otherwise the sum."""
+
+    uses_labels = False
+    stateless = True
+    output_kind = "same"
+
+    def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
+        self.averages_ = info.kind == "continuous"
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return (X.mean if self.averages_ else X.sum)(axis=2, keepdims=True)
+
+    def output_info(self, info: Info) -> Info:
+        times = None if info.times is None else info.times[:1]
+        return replace(info, n_bins=1, times=times, bin=info.bin and info.bin * info.n_bins)

@@ -1,0 +1,40 @@
+from typing import Any, Self
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from decodekit.core.estimators import Denoiser
+from decodekit.core.info import Info
+from decodekit.core.parameters import plugin
+from decodekit.core.units import Duration
+from decodekit.errors import Unsuitable
+
+
+@plugin
+class Smooth(Denoiser):
+    """Gaussian smoothing over time, within the window and renormalised at its edges.
+
+    sd: the kernel's standard deviation in seconds; by default one bin.
+    bin: the bin width in seconds; needed only for `sd` outside a run.
+    """
+
+    sd: Duration | None = None
+    bin: Duration | None = None
+
+    uses_labels = False
+    stateless = keeps_sign = True
+
+    def check(self, info: Info) -> None:
+        super().check(info)
+        if self.sd and not (info.bin or self.bin):
+            raise Unsuitable("`sd` is in seconds, so the bin width is needed: give `bin`")
+
+    def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
+        self.sd_in_bins_ = self.sd / (info.bin or self.bin) if self.sd else 1.0
+        return self
+
+    def transform(self, X: Any) -> Any:
+        coverage = gaussian_filter1d(
+            np.ones(X.shape[2], X.dtype), self.sd_in_bins_, mode="constant"
+        )
+        return gaussian_filter1d(X, self.sd_in_bins_, axis=2, mode="constant") / coverage

@@ -1,0 +1,20 @@
+from typing import Any
+
+import numpy as np
+
+from decodekit.core.estimators import Denoiser
+from decodekit.core.parameters import plugin
+from decodekit.errors import DecodekitError
+
+
+@plugin
+class Sqrt(Denoiser):
+    """The square root, which makes the variance of Poisson counts nearly constant."""
+
+    uses_labels = False
+    needs_nonnegative = stateless = pointwise = keeps_sign = True
+
+    def transform(self, X: Any) -> Any:
+        if X.min() < 0:
+            raise DecodekitError("sqrt needs non-negative input, but got negative values")
+        return np.sqrt(X)
