@@ -25,25 +25,47 @@ def inverse_sd(variance: np.ndarray) -> np.ndarray:
     return 1 / np.sqrt(np.where(variance > 0, variance, np.inf))
 
 
-def shrunk_correlation(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """The correlation matrix of zero-mean rows, their variances, and the shrinkage applied.
+def pair_moments(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of ... x n x d, summed over n: all products of two columns, and their squares' total.
+
+    The total leaves out a column's product with itself. Both add up over batches of rows.
+    """
+    squares = samples * samples
+    lengths = squares @ np.ones(samples.shape[-1], samples.dtype)
+    fourth = np.vecdot(lengths, lengths) - np.einsum("...nd,...nd->...", squares, squares)
+    return (samples.mT @ samples).astype(float), fourth.astype(float)
+
+
+def correlation_from(
+    scatter: np.ndarray, fourth: np.ndarray, count: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Shrunk correlations from the `pair_moments` of `count` standardised rows, and the share.
 
     Correlations shrink towards zero by the share that minimises their expected squared error
     (Schaefer and Strimmer 2005).
     """
-    squares = samples * samples
-    variance = squares.mean(axis=0, dtype=float)
-    scale = inverse_sd(variance)
-    correlation = (samples.T @ samples) * np.outer(scale, scale) / len(samples)
-    np.fill_diagonal(correlation, 0)
-    squares *= (scale**2).astype(samples.dtype)
-    fourth_moments = squares.sum(axis=1, dtype=float) ** 2 - np.einsum("nd,nd->n", squares, squares)
-    observed = (correlation**2).sum()
-    sampling_error = (fourth_moments.mean() - observed) / len(samples)
-    share = float(np.clip(sampling_error / observed, LEAST_SHRINKAGE, 1)) if observed else 1.0
-    correlation *= 1 - share
-    np.fill_diagonal(correlation, 1)
-    return correlation, variance, share
+    correlation = scatter / count[..., None, None]
+    diagonal = np.einsum("...ii->...i", correlation)
+    variance = diagonal.copy()
+    diagonal[:] = 0
+    observed = np.einsum("...ij,...ij->...", correlation, correlation)
+    # A handful of rows understate their own scatter, so assume at least that of Gaussian noise.
+    gaussian = variance.sum(axis=-1) ** 2 - np.vecdot(variance, variance)
+    error = np.maximum(fourth / count - observed, gaussian) / count
+    share = (error * inverse_sd(observed) ** 2).clip(LEAST_SHRINKAGE, 1)
+    scale = np.sqrt((1 - share[..., None]) / np.maximum(variance, 1))
+    correlation *= scale[..., None]
+    correlation *= scale[..., None, :]
+    diagonal[:] = 1
+    return correlation, share
+
+
+def shrunk_correlation(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The shrunk correlation matrix of zero-mean rows, their variances, and the share."""
+    variance = np.einsum("nd,nd->d", samples, samples, dtype=float) / len(samples)
+    moments = pair_moments(samples * inverse_sd(variance).astype(samples.dtype))
+    correlation, share = correlation_from(*moments, np.array(len(samples)))
+    return correlation, variance, float(share)
 
 
 def whitening_matrix(samples: np.ndarray) -> tuple[np.ndarray, float]:

@@ -1,0 +1,53 @@
+"""The decoder that needs no choices."""
+
+from typing import Any, Self
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from decodekit.core.estimators import LikelihoodDecoder
+from decodekit.core.parameters import plugin
+from decodekit.errors import DecodekitError, listing
+from decodekit.numerics.ensemble.fitting import ensemble_scores, fit_ensemble
+
+
+@plugin
+class Auto(LikelihoodDecoder):
+    """An average of Gaussian and Poisson models that adapts itself to the training trials.
+
+    It learns the time resolution, the likeness of classes, each channel's relevance and the noise
+    covariance, and gives calibrated probabilities. Values that are never negative are treated as
+    counts or rates, in any unit.
+
+    period: labels are angles that repeat after this much, so neighbouring classes share evidence.
+        By default the dataset's.
+    """
+
+    period: PositiveFloat | None = None
+
+    def fit(self, X: Any, y: Any, info: Any = None) -> Self:
+        turns = self._turns(self.period or info.period)
+        self.ensemble_ = fit_ensemble(X, self.encode(y), turns, info.groups)
+        return self
+
+    def class_scores(self, X: Any) -> np.ndarray:
+        return ensemble_scores(self.ensemble_, X)
+
+    def tables(self) -> dict[str, dict[str, Any]]:
+        chosen = {
+            f"{model['name']} of {view['name']}: {setting}": value
+            for view in self.ensemble_["views"]
+            for model in view["models"]
+            for setting, value in model["choices"].items()
+        }
+        return {"choices": {"parameter": list(chosen), "value": list(chosen.values())}}
+
+    def _turns(self, period: float | None) -> np.ndarray | None:
+        if not period:
+            return None
+        if self.classes_.dtype.kind not in "iuf":
+            raise DecodekitError(
+                f"`period` needs labels that are angles, but they are: {listing(self.classes_)}",
+                key="period",
+            )
+        return self.classes_.astype(float) / period

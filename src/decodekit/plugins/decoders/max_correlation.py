@@ -1,0 +1,44 @@
+"""The maximum correlation classifier."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from decodekit.core.info import Info
+from decodekit.core.linear import LinearDecoder
+from decodekit.core.parameters import plugin
+from decodekit.errors import Unsuitable
+from decodekit.numerics.shrinkage import inverse_sd
+from decodekit.numerics.stack import LinearReadout, Stack, one_hot
+
+
+@plugin
+class MaxCorrelation(LinearDecoder):
+    """The class whose mean z-scored pattern correlates best with the trial's.
+
+    Every bin of every channel is a feature; put `pool` before it to use window averages, as
+    NeuroDecodeR does. A class's score is its correlation times a factor common to all classes.
+    """
+
+    citation = "Meyers 2013, Frontiers in Neuroinformatics 7:8"
+
+    def check(self, info: Info) -> None:
+        super().check(info)
+        if info.n_channels * info.n_bins < 2:
+            raise Unsuitable("a correlation needs more than one channel or bin")
+
+    def fit_stack(
+        self, stack: Stack, labelings: np.ndarray, n_classes: int
+    ) -> Iterator[LinearReadout]:
+        for fold, train in enumerate(stack.trains):
+            design = stack.design(fold)
+            members = one_hot(labelings[:, train], n_classes, design.dtype)
+            sums = design.transposed_times(members.reshape(len(train), -1))
+            # Against centred templates of unit length, the dot product ranks as correlation does.
+            templates = sums - sums.mean(axis=1, keepdims=True)
+            templates *= inverse_sd((templates**2).sum(axis=1, keepdims=True))
+            yield LinearReadout.unscaled(
+                design,
+                templates.reshape(*sums.shape[:2], -1, n_classes),
+                np.where(members.any(axis=0), 0.0, -np.inf),
+            )
