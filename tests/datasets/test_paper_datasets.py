@@ -2,6 +2,7 @@
 
 import pickle
 
+import h5py
 import numpy as np
 import pytest
 from ruamel.yaml import YAML
@@ -29,6 +30,32 @@ def column(values):
 def saved(path, variables, changes):
     """Save as a MAT file, without the variables whose change is None."""
     savemat(path, {k: v for k, v in (variables | changes).items() if v is not None})
+    return path
+
+
+def saved_as_v73(path, variables):
+    """MATLAB's HDF5 layout: reversed axes, character codes, and cells of references."""
+
+    def put(name, value):
+        if isinstance(value, dict):
+            node, kind = file.create_group(name), "struct"
+            for field, member in value.items():
+                put(f"{name}/{field}", member)
+        else:
+            values, kind = np.atleast_2d(value), "double"
+            if values.dtype.kind == "U":
+                values, kind = np.uint16([[*map(ord, row)] for row in values.flat]), "char"
+            elif values.dtype == object:
+                members = [put(f"#refs#/{name}{i}", v) for i, v in enumerate(values.flat)]
+                values, kind = np.array(members, h5py.ref_dtype).reshape(values.shape), "cell"
+            node = file.create_dataset(name, data=values.T if values.size else values.shape)
+            node.attrs.update({} if values.size else {"MATLAB_empty": 1})
+        node.attrs["MATLAB_class"] = np.bytes_(kind)
+        return node.ref
+
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, value in variables.items():
+            put(name, value)
     return path
 
 
@@ -86,7 +113,7 @@ def speech_file(folder, **changes):
     return saved(folder / "phonemes.mat", variables, changes)
 
 
-def xds_file(folder, **changes):
+def xds_file(folder, v73=False, **changes):
     starts = 10.0 + 3 * np.arange(6)
     xds = {
         "bin_width": 0.001,
@@ -99,7 +126,8 @@ def xds_file(folder, **changes):
         "trial_result": np.array(list("RRFRRR")),
         "trial_target_dir": column([-45, 180, 90, 0, 0, 0]),
     }
-    return saved(folder / "Mihili.mat", {"xds": xds | changes}, {})
+    path, variables = folder / "Mihili.mat", {"xds": xds | changes}
+    return saved_as_v73(path, variables) if v73 else saved(path, variables, {})
 
 
 def sundiang_file(folder, buffer=0.5, shift=0.0):
@@ -149,7 +177,8 @@ def kafashan_file(folder, nested=False):
         "visCon": column([0.1, 0.1, 0.1, 0.25]),
         "mvSpdActual" if nested else "mvSpd": np.arange(4.0),
     }
-    return saved(folder / "session.mat", {"anything": variables} if nested else variables, {})
+    path = folder / "session.mat"
+    return saved_as_v73(path, {"anything": variables}) if nested else saved(path, variables, {})
 
 
 def test_v1v4(tmp_path):
@@ -206,8 +235,9 @@ def test_speech_features_and_areas(tmp_path):
     assert not load("speech", tmp_path / "phonemes.mat", normalize=True, **keys).data.any()
 
 
-def test_xds(tmp_path):
-    trials = load("center_out", xds_file(tmp_path))
+@pytest.mark.parametrize("v73", [False, True])
+def test_xds(tmp_path, v73):
+    trials = load("center_out", xds_file(tmp_path, v73))
     assert list(trials.labels) == [315, 180] and trials.period == 360
     assert marked(trials) == [(0, "elec93", 0.0), (1, "elec7", -0.05)]
     reasons = trials.excluded.set_index("id")["reason"]
