@@ -31,19 +31,17 @@ def fit_ensemble(
     X: np.ndarray, codes: np.ndarray, turns: np.ndarray | None, groups: np.ndarray | None
 ) -> Fitted:
     """Fit trials x channels x bins. `turns` are the classes' angles as shares of the period."""
-    channels = np.flatnonzero(np.ptp(X, axis=0).any(axis=1))
     held_out = held_out_sets(codes, groups)
     log_prior = log_class_prior(np.bincount(codes))
     views = [
-        _fit_view(name, X, channels, codes, turns, held_out)
-        for name in (_view_names(X) if len(channels) else [])
+        view for name in _view_names(X) if (view := _fit_view(name, X, codes, turns, held_out))
     ]
     if models := [model for view in views for model in view["models"]]:
         evidence = tempered(np.stack([model.pop("held_out") for model in models]))
         weights = pool_weights(evidence, codes[held_out.nonzero()[1]], log_prior)
         for model, weight in zip(models, weights, strict=True):
             model["choices"]["weight"] = float(weight)
-    return {"channels": channels, "log_prior": log_prior, "views": views}
+    return {"log_prior": log_prior, "views": views}
 
 
 def ensemble_scores(fitted: Fitted, X: np.ndarray) -> np.ndarray:
@@ -51,7 +49,7 @@ def ensemble_scores(fitted: Fitted, X: np.ndarray) -> np.ndarray:
     scores = np.tile(fitted["log_prior"], (len(X), 1))
     for rows in batches(len(X), X[0].size):
         for view in fitted["views"]:
-            values = viewed(X[rows], fitted["channels"], VIEWS[view["name"]][0], float)
+            values = viewed(X[rows, view["channels"]], VIEWS[view["name"]][0], float)
             modes = scaled_modes(values, view["centre"], view["scale"])
             for model in view["models"]:
                 evidence = tempered(log_likelihoods(modes, model["weights"], model["offsets"]))
@@ -73,15 +71,16 @@ def _view_names(X: np.ndarray) -> list[str]:
 def _fit_view(
     name: str,
     X: np.ndarray,
-    channels: np.ndarray,
     codes: np.ndarray,
     turns: np.ndarray | None,
     held_out: np.ndarray,
-) -> Fitted:
+) -> Fitted | None:
     """Fit all trials and each inner fold as one stack. Of a fold, only its scores are kept."""
     view, family = VIEWS[name]
-    modes = Modes(viewed(X, channels, view, X.dtype))
+    modes = Modes(viewed(X, view, X.dtype))
     n_modes, n_trials, n_channels = modes.values.shape
+    if not n_channels:
+        return None
     left_out = np.vstack([np.zeros(n_trials, bool), held_out])
     per_set = n_channels * max(n_modes * (codes.max() + 1), n_channels)
     models: dict[str, Fitted] = {}
@@ -103,6 +102,7 @@ def _fit_view(
         model["held_out"] = np.concatenate(model["held_out"], dtype=float)
     return {
         "name": name,
+        "channels": modes.channels,
         "centre": modes.centre,
         "scale": modes.scale,
         "models": [*models.values()],

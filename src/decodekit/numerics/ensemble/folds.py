@@ -5,6 +5,8 @@ import numpy as np
 from decodekit.numerics.classes import codes_of
 
 FOLDS = 5
+# This many held-out trials fix the few weights, so further folds are not fitted.
+ENOUGH_TRIALS = 500
 
 
 def held_out_sets(codes: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
@@ -34,4 +36,7 @@ def _spared(fold: np.ndarray, codes: np.ndarray) -> np.ndarray:
     counts = np.zeros((FOLDS, codes.max() + 1), int)
     np.add.at(counts, (fold, codes), 1)
     held = (fold == np.arange(FOLDS)[:, None]) & (counts < counts.sum(axis=0))[:, codes]
-    return held[held.any(axis=1)]
+    # From the middle outwards: the first and last trials of a session are the least typical.
+    held = held[np.abs(np.arange(FOLDS) - FOLDS // 2).argsort(kind="stable")]
+    sizes = held.sum(axis=1)
+    return held[(sizes > 0) & (sizes.cumsum() - sizes < ENOUGH_TRIALS)]

@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from scipy.linalg import eigh
 
 from decodekit.numerics.ensemble.modes import COUPLED_MODES, mix_slow_modes
-from decodekit.numerics.ensemble.moments import LEAST_MODE_VARIANCE, Moments
+from decodekit.numerics.ensemble.moments import LEAST_MODE_VARIANCE, Moments, separable
 from decodekit.numerics.ensemble.prior import shrunk_means
 from decodekit.numerics.ensemble.readout import Readouts
 from decodekit.numerics.shrinkage import correlation_from, inverse_sd, pair_moments
 
 # With this many trials, a variance of its own counts as much as the separable estimate.
 PRIOR_TRIALS = 30
+# Above this many channels the eigendecomposition is most of a fit, so it runs in single precision.
+MANY_CHANNELS = 200
 
 
 def gaussian(moments: Moments, turns: np.ndarray | None) -> dict[str, Readouts]:
@@ -36,7 +39,8 @@ class Whitening:
         n_sets, n_modes, _, n_channels = moments.means.shape
         dtype, freedom = moments.means.dtype, moments.freedom
         trust = (freedom / (freedom + PRIOR_TRIALS))[:, None, None]
-        variances = trust * moments.variances + (1 - trust) * moments.separable_variances()
+        variances = moments.moderated_variances(moments.modes.scale.astype(float) ** 2)
+        variances = trust * variances + (1 - trust) * separable(variances)
         self.scale = inverse_sd(variances)[:, :, None].astype(dtype)
 
         self.time = None
@@ -46,16 +50,19 @@ class Whitening:
             across_time, _ = _correlation(rows, freedom * n_channels)
             self.time = np.linalg.inv(np.linalg.cholesky(across_time))
 
-        rows = (batch.reshape(n_sets, -1, n_channels) for batch in self._residuals(moments))
+        # Two passes remain. A single batch serves both; more are made again to bound memory.
+        kept = list(self._residuals(moments)) if len(moments.batches) == 1 else None
+        rows = (b.reshape(n_sets, -1, n_channels) for b in kept or self._residuals(moments))
         across_channels, self.shrinkage = _correlation(rows, freedom * n_modes)
-        values, components = np.linalg.eigh(across_channels)
+        values, components = _components(across_channels)
         self.components = components.astype(dtype)
         variances = np.maximum(values, self.shrinkage[:, None])[:, None]
 
         if n_modes > 1:
-            projected = (_times(batch, self.components) for batch in self._residuals(moments))
-            spectra = np.sum([np.einsum("stnc,stnc->stc", b, b) for b in projected], axis=0)
-            spectra += LEAST_MODE_VARIANCE * variances
+            projected = (_times(b, self.components) for b in kept or self._residuals(moments))
+            spectra = LEAST_MODE_VARIANCE * variances + sum(
+                np.einsum("stnc,stnc->stc", b, b) for b in projected
+            )
             spectra /= spectra.mean(axis=1, keepdims=True)
             spectra = trust * spectra + (1 - trust) * spectra.mean(axis=2, keepdims=True)
             variances = variances * (spectra + LEAST_MODE_VARIANCE)
@@ -85,6 +92,13 @@ class Whitening:
         for batch in moments.residuals():
             batch *= self.scale
             yield self._across_time(batch)
+
+
+def _components(correlations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if correlations.shape[1] <= MANY_CHANNELS:
+        return np.linalg.eigh(correlations)
+    pairs = [eigh(matrix, driver="evd") for matrix in correlations.astype(np.float32)]
+    return np.stack([values for values, _ in pairs]), np.stack([vectors for _, vectors in pairs])
 
 
 def _times(A: np.ndarray, matrices: np.ndarray) -> np.ndarray:

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.fft import dct, idct
 
-from decodekit.numerics.shrinkage import inverse_sd
-
 VALUES_AT_ONCE = 2**22
 # Only this many of the slowest modes may covary. That bounds the cost of very fine bins.
 COUPLED_MODES = 48
@@ -38,11 +36,11 @@ def mix_slow_modes(matrices: np.ndarray, A: np.ndarray) -> None:
     slow[:] = mixed.reshape(slow.shape)
 
 
-def viewed(X: np.ndarray, channels: np.ndarray, view: View, dtype: Any) -> np.ndarray:
-    """Some channels of trials x channels x bins, seen through `view`, as T x n x C."""
-    values = np.empty((view(X[:1]).shape[2], len(X), len(channels)), dtype)
+def viewed(X: np.ndarray, view: View, dtype: Any) -> np.ndarray:
+    """Trials x channels x bins, seen through `view`, as T x n x C."""
+    values = np.empty((view(X[:1]).shape[2], *X.shape[:2]), dtype)
     for rows in batches(len(X), X[0].size):
-        values[:, rows] = view(X[rows, channels].astype(dtype, copy=False)).transpose(2, 0, 1)
+        values[:, rows] = view(X[rows].astype(dtype, copy=False)).transpose(2, 0, 1)
     return values
 
 
@@ -54,11 +52,14 @@ def scaled_modes(values: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> n
 
 
 class Modes:
-    """The modes of training trials, T x n x C, each channel centred and scaled. Uses no labels."""
+    """The modes, T x n x C, of the `channels` that vary, each centred and scaled. Uses no labels."""
 
     def __init__(self, values: np.ndarray) -> None:
+        reach = np.ptp(values, axis=1).max(axis=0)
+        self.channels = np.flatnonzero(reach)
+        if not reach.all():
+            values = values.take(self.channels, axis=2)
         self.centre = values.mean(axis=1, keepdims=True, dtype=float).astype(values.dtype)
-        reach = np.ptp(values, axis=1).max(axis=0).astype(float)
-        self.scale = inverse_sd(reach**2).astype(values.dtype)
+        self.scale = 1 / reach[self.channels]
         self.values = scaled_modes(values, self.centre, self.scale)
         self.variances = np.einsum("tnc,tnc->tc", self.values, self.values) / values.shape[1]

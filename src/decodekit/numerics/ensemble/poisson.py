@@ -6,7 +6,7 @@ Each channel has its own dispersion (variance over mean), so rates in any unit s
 import numpy as np
 
 from decodekit.numerics.ensemble.modes import to_bins, to_modes
-from decodekit.numerics.ensemble.moments import Moments
+from decodekit.numerics.ensemble.moments import Moments, separable
 from decodekit.numerics.ensemble.prior import shrunk_means
 from decodekit.numerics.ensemble.readout import Readouts
 
@@ -27,12 +27,13 @@ def poisson(moments: Moments, turns: np.ndarray | None) -> dict[str, Readouts]:
     n_sets, n_bins, n_classes, _ = moments.means.shape
     centre = moments.modes.centre.astype(float) * moments.modes.scale
     mean_rate = centre.mean(axis=0)
-    dispersion = (moments.variances / mean_rate)[:, :, None]
+    variances = moments.moderated_variances(mean_rate * moments.modes.scale)
+    dispersion = (variances / mean_rate)[:, :, None]
     dispersion += LEAST_DISPERSION * dispersion.mean(axis=1, keepdims=True)
     slow = dispersion[:, :1]
     fast = dispersion[:, 1:].mean(axis=1, keepdims=True) if n_bins > 1 else slow
 
-    sd = np.sqrt(moments.separable_variances())[:, :, None].astype(moments.means.dtype)
+    sd = np.sqrt(separable(variances))[:, :, None].astype(moments.means.dtype)
     means, kept = shrunk_means(moments.means / sd, moments.sizes, turns)
     rates = to_bins(means * sd) + centre
     bins_per_class = n_bins * moments.sizes.mean(axis=1)[:, None, None, None]

@@ -1,10 +1,14 @@
 """Combines several models' log likelihoods into calibrated class probabilities."""
 
 import numpy as np
+from scipy.special import log_softmax, softmax
 
 # Real noise has heavier tails than any of the models: beyond this many nats behind the best class,
 # evidence grows only as its logarithm.
 CREDIBLE_EVIDENCE = 10.0
+# Factors on the pooled evidence. A priori, zero is as likely as all the others together.
+FACTORS = np.linspace(0, 1.5, 13)
+FACTOR_ODDS = np.where(FACTORS == 0, len(FACTORS) - 1, 1)
 MOST_STEPS = 50
 TOLERANCE = 1e-6
 
@@ -28,13 +32,29 @@ def log_class_prior(sizes: np.ndarray) -> np.ndarray:
 
 
 def pool_weights(evidence: np.ndarray, codes: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
-    """The positive weights for models x n x K held-out `evidence` that best predict `codes`.
+    """A positive weight for each model, from models x n x K `evidence` on held-out trials."""
+    evidence = np.ascontiguousarray(evidence.mT)  # sums over classes are then sums of long rows
+    weights = _best_weights(evidence, codes, log_prior)
+    return weights * _credibility(np.tensordot(weights, evidence, 1), codes, log_prior)
+
+
+def _credibility(evidence: np.ndarray, codes: np.ndarray, log_prior: np.ndarray) -> float:
+    """The posterior mean of a factor on K x n evidence, which may well be zero a priori.
+
+    With few trials the best weights mistake luck for signal.
+    """
+    scores = log_softmax(FACTORS[:, None, None] * evidence + log_prior[:, None], axis=1)
+    likelihoods = scores[:, codes, np.arange(len(codes))].sum(axis=1)
+    return FACTORS @ softmax(likelihoods + np.log(FACTOR_ODDS))
+
+
+def _best_weights(evidence: np.ndarray, codes: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
+    """The weights for models x K x n `evidence` that best predict `codes`.
 
     Each weight has a gamma prior that peaks at 1 / models, so few trials give a plain average. The
     loss is convex, and minimised by Newton's method.
     """
-    n_models, n_trials, _ = evidence.shape
-    evidence = np.ascontiguousarray(evidence.mT)  # sums over classes are then sums of long rows
+    n_models, _, n_trials = evidence.shape
     flat = evidence.reshape(n_models, -1)
     slope = n_models - evidence[:, codes, np.arange(n_trials)].sum(axis=1)
 
