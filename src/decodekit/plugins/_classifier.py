@@ -58,6 +58,16 @@ class NetworkDecoder(Classifier, LikelihoodDecoder):
         return self.outputs(X)
 
 
+def time_embedding(n_bins: int, width: int) -> nn.Linear:
+    """A linear map of bins to features, which start near plus and minus the bins' average.
+
+    A rate is where most information lies, and a random start would mostly miss it.
+    """
+    embedding = nn.Linear(n_bins, width)
+    embedding.weight.data += (-1) ** torch.arange(width)[:, None] / n_bins**0.5
+    return embedding
+
+
 def flat_head(n_features: int, n_classes: int, dropout: float) -> nn.Module:
     """GELU, dropout and a linear map of all features: the head of the time-series networks."""
     readout = nn.Linear(n_features, n_classes)

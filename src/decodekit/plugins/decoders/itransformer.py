@@ -8,7 +8,7 @@ from torch import nn
 from decodekit.core.info import Info
 from decodekit.core.parameters import plugin
 from decodekit.errors import DecodekitError
-from decodekit.plugins._classifier import NetworkDecoder, flat_head
+from decodekit.plugins._classifier import NetworkDecoder, flat_head, time_embedding
 from decodekit.plugins._network import Share
 
 
@@ -45,7 +45,7 @@ class ITransformer(NetworkDecoder):
     def build(self) -> nn.Module:
         n_channels, n_bins = self.input_shape_
         return nn.Sequential(
-            nn.Linear(n_bins, self.width),
+            time_embedding(n_bins, self.width),
             *(self._encoder_layer() for _ in range(self.layers)),
             nn.LayerNorm(self.width),
             flat_head(n_channels * self.width, self.n_classes_, self.dropout),

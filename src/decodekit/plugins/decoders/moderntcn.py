@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from decodekit.core.parameters import plugin
-from decodekit.plugins._classifier import NetworkDecoder, flat_head
+from decodekit.plugins._classifier import NetworkDecoder, flat_head, time_embedding
 from decodekit.plugins._network import Share
 
 SMALL_KERNEL = 5
@@ -64,7 +64,7 @@ class ModernTcnModule(nn.Module):
     def __init__(self, stride: int, width: int, blocks: nn.Module, head: nn.Module) -> None:
         super().__init__()
         self.stride, self.blocks, self.head = stride, blocks, head
-        self.embedding = nn.Linear(2 * stride, width, bias=False)
+        self.embedding = time_embedding(2 * stride, width)
         self.norm = nn.BatchNorm1d(width)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -97,7 +97,7 @@ class ModernTcn(NetworkDecoder):
     layers: PositiveInt = 1
     stride: PositiveInt | None = None
     kernel: PositiveInt = 9
-    dropout: Share = 0.1
+    dropout: Share = 0.3
 
     def build(self) -> nn.Module:
         n_channels, n_bins = self.input_shape_

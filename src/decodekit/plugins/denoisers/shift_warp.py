@@ -10,6 +10,8 @@ from decodekit.core.estimators import Denoiser
 from decodekit.core.parameters import plugin
 from decodekit.core.trials import trial_chunks
 
+MaxShift = Annotated[float, Field(ge=0, le=0.5)]
+
 
 @plugin
 class ShiftWarp(Denoiser):
@@ -25,7 +27,7 @@ class ShiftWarp(Denoiser):
     uses_labels: ClassVar[bool] = False
     output_kind: ClassVar[Literal["same"]] = "same"
 
-    max_shift: Annotated[float, Field(ge=0, le=0.5)] = 0.1
+    max_shift: MaxShift = 0.1
     rounds: PositiveInt = 20
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
