@@ -1,7 +1,7 @@
 """Decode neural populations from one YAML file. Public names are imported on first use."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 __version__ = "0.1.0"
 
@@ -16,13 +16,10 @@ _HOMES = {
     "core.model": "Model load_model",
     "core.trials": "Trials",
     "core.units": "Seconds",
-    "errors": "DecodekitError Unsuitable",
+    "errors": "DecodekitError JobsFailed Unsuitable",
 }
 _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
 __all__ = list(_MODULE_OF)
-
-if TYPE_CHECKING:
-    pass
 
 
 def __getattr__(name: str) -> Any:

@@ -1,30 +1,159 @@
 """The functions behind `import decodekit as dk`."""
 
+from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from decodekit.core import results as _results
+from decodekit.core.device import checked_device
+from decodekit.core.running.loading import load_sources
+from decodekit.core.running.plan import Plan
+from decodekit.core.running.run import Progress, execute
 from decodekit.core.spec.choice import Choice
+from decodekit.core.spec.document import Document
+from decodekit.core.spec.model import Spec, as_mapping
+from decodekit.core.trials import Trials
+from decodekit.errors import DecodekitError, JobsFailed, listing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from decodekit.core.model import Model
+
+SpecLike = str | PathLike | Mapping[str, Any]
+
+
+class Results(_results.Results):
+    """A run's tables (`summary`, `scores`, `predictions`, `tables`), and its figures."""
+
+    def plot(self, name: str = "") -> "list[Figure]":
+        """The report's figures; with `name`, those whose name starts with it."""
+        from decodekit.report.figures import figures_named
+
+        return figures_named(self, name)
+
+    def __repr__(self) -> str:
+        from decodekit.report.overview import overview
+
+        return overview(self).to_string(index=False)
+
+    def _repr_html_(self) -> str:
+        from decodekit.report.overview import overview
+
+        return overview(self).to_html(index=False)
+
+
+def validate(
+    spec: SpecLike, *, data: Any = None, overrides: Sequence[str] = (), device: str = "cpu"
+) -> Plan:
+    """Check a spec and its data, and plan the run without fitting anything."""
+    parsed = Spec(Document.read(spec, overrides), has_data=data is not None)
+    return Plan(parsed, data, checked_device(device))
+
+
+def run(
+    spec: SpecLike | Plan,
+    out: str | PathLike | None = None,
+    *,
+    data: Any = None,
+    overrides: Sequence[str] = (),
+    jobs: int | None = None,
+    device: str = "cpu",
+    scheduler: Any = None,
+    client: Any = None,
+    report: bool = True,
+    progress: Progress | None = None,
+) -> Results:
+    """Run a spec, given as a path or a dict.
+
+    out: the folder to write to and resume from; without it nothing is written.
+    data: `Trials` or MNE Epochs, in place of the spec's file.
+    overrides: such as `["dataset.bin=0.02"]`.
+    jobs: how many cores to use; by default all. The numbers do not depend on it.
+    scheduler, client: a Dask scheduler's address, or a `distributed.Client`.
+    report: whether to write `report.html` and the figures into `out`.
+    """
+    plan = (
+        spec
+        if isinstance(spec, Plan)
+        else validate(spec, data=data, overrides=overrides, device=device)
+    )
+    try:
+        results = execute(
+            plan,
+            None if out is None else Path(out),
+            jobs=jobs,
+            scheduler=scheduler or client,
+            progress=progress,
+            finish=write_report if report else None,
+        )
+    except JobsFailed as failure:
+        failure.results = failure.results and Results(**vars(failure.results))
+        raise
+    return Results(**vars(results))
+
+
+def read_results(folder: str | PathLike) -> Results:
+    """The results that a run wrote."""
+    return Results(**vars(Results.read(folder)))
+
+
+def write_report(results: _results.Results) -> None:
+    """Write `report.html` and `figures/` beside saved results."""
+    from decodekit.report.page import write_page
+
+    write_page(results)
+
+
+def load(source: SpecLike | None = None, /, **keys: Any) -> Trials:
+    """Trials from a file, a simulator's name or a mapping, with a spec's dataset keys."""
+    given = dict(source) if isinstance(source, Mapping) else {}
+    if isinstance(source, str | PathLike):
+        is_file = "type" in keys or Path(source).exists()
+        given = {"path": str(source)} if is_file else as_mapping(str(source), "dataset")
+    loaded = list(load_sources(Spec(Document.read({"dataset": given | keys})), None, seed=0))
+    if len(loaded) > 1:
+        raise DecodekitError(
+            f"that is several datasets ({listing(one.label for one in loaded)}); pick one"
+        )
+    return loaded[0].trials
+
+
+def inspect(path: str | PathLike) -> Any:
+    """What a data file holds. Print it; its `spec` is a starter spec."""
+    from decodekit.core.data.inspection import inspect_file
+
+    return inspect_file(Path(path))
+
+
+def fit(
+    spec: SpecLike, *, data: Any = None, overrides: Sequence[str] = (), device: str = "cpu"
+) -> "Model":
+    """Fit a spec of exactly one row on all of its trials."""
+    from decodekit.core.model import fit_model
+
+    parsed = Spec(Document.read(spec, overrides), has_data=data is not None)
+    return fit_model(parsed, data, checked_device(device))
 
 
 def decoder(name: str, /, **parameters: Any) -> Any:
     """A decoder by name, as a scikit-learn classifier."""
-    return Choice.of("decoder", name, parameters).build()
+    return _estimator("decoder", name, parameters)
 
 
 def denoiser(name: str, /, **parameters: Any) -> Any:
     """A denoiser by name, as a scikit-learn transformer."""
-    return Choice.of("denoiser", name, parameters).build()
+    return _estimator("denoiser", name, parameters)
 
 
 def selector(name: str, /, **parameters: Any) -> Any:
     """A selector by name, as a scikit-learn transformer."""
-    return Choice.of("selector", name, parameters).build()
+    return _estimator("selector", name, parameters)
 
 
-def load(source: str | PathLike, **keys: Any) -> Any:
-    from decodekit.core.data.conform import conform
-    from decodekit.core.spec.document import Document
-    from decodekit.core.spec.model import Spec, _as_mapping
-
-    (s,) = Spec(Document.read({"dataset": _as_mapping(str(source), "dataset") | keys})).sources
-    return conform(s.choice.build().load(s.request), s.request)
+def _estimator(kind: str, name: str, parameters: dict[str, Any]) -> Any:
+    choice = Choice.of(kind, name, parameters)
+    if choice.tuned:
+        raise DecodekitError("`tune` works in a spec; round an estimator, use GridSearchCV")
+    return choice.build()

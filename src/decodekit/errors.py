@@ -1,7 +1,8 @@
-"""Errors that are the user's to fix. The command line prints them without a traceback."""
+"""Errors that the command line prints without a traceback, and their wording."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 MOST_LISTED = 20
 
@@ -20,6 +21,14 @@ class DecodekitError(ValueError):
 
 class Unsuitable(DecodekitError):
     """This stage or analysis cannot work on this input. A run skips the row and lists why."""
+
+
+class JobsFailed(RuntimeError):
+    """Some of a run's jobs failed. `results` holds the rows that they did not touch, or is None."""
+
+    def __init__(self, message: str, results: Any = None) -> None:
+        super().__init__(message)
+        self.results = results
 
 
 def listing(values: Iterable[object]) -> str:

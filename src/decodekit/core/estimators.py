@@ -65,7 +65,8 @@ class Stage(BaseEstimator):
         if not hasattr(self, "input_shape_"):
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
         X = as_trials(X, lazily=self.reads_lazily)
-        if X.shape[1:] != self.input_shape_:
+        compared = 1 if getattr(self, "pointwise", False) else 2  # such a stage takes any length
+        if X.shape[1 : 1 + compared] != self.input_shape_[:compared]:
             raise DecodekitError(
                 "fitted on {} channels x {} bins, but got {} x {}".format(
                     *self.input_shape_, *X.shape[1:]
@@ -162,6 +163,8 @@ class Denoiser(Transformer):
     keeps_sign: ClassVar[bool] = False
     # `fit` learns nothing from the values, so all trials can be transformed once for all folds.
     stateless: ClassVar[bool] = False
+    # It uses labels only in `resample`, and learns nothing from them.
+    resamples: ClassVar[bool] = False
 
     @property
     def uses_test_labels(self) -> bool:

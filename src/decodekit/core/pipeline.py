@@ -16,6 +16,14 @@ from decodekit.core.spec.choice import Choice
 from decodekit.errors import DecodekitError, Unsuitable
 
 
+class UnsuitableStage(Unsuitable):
+    """Remembers which entry of the spec could not work."""
+
+    def __init__(self, choice: Choice, reason: Exception) -> None:
+        super().__init__(f"{choice.label}: {reason}")
+        self.location = choice.location
+
+
 def derived_seed(*parts: int) -> int:
     return int(np.random.SeedSequence(parts).generate_state(1)[0] >> 1)
 
@@ -103,11 +111,11 @@ class Pipeline:
                     if isinstance(choice.example, Transformer):
                         passed = choice.example.output_info(passed)
                 except DecodekitError as error:
-                    raise Unsuitable(f"{choice.label}: {error}") from error
+                    raise UnsuitableStage(choice, error) from error
         return passed
 
     def fit_upstream(
-        self, X: Any, y: np.ndarray, info: Info, seeds: "Seeds", shared: dict | None = None
+        self, X: Any, y: np.ndarray | None, info: Info, seeds: "Seeds", shared: dict | None = None
     ) -> tuple["Chain", Any]:
         """Fit the stages before the decoder; return them, and the trials to train a decoder on.
 
@@ -151,6 +159,10 @@ class Chain:
 
     stages: list[Transformer]
     info: Info
+
+    def for_groups(self, groups: np.ndarray | None) -> "Chain":
+        """The same stages, ahead of a decoder that trains on other trials than they did."""
+        return Chain(self.stages, replace(self.info, groups=groups))
 
     def transform(self, X: Any, y: np.ndarray | None = None) -> Any:
         """Pass test trials through. Only a control (`uses_test_labels`) is shown their labels."""

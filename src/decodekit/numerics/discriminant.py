@@ -17,7 +17,7 @@ LEAST_SHRINKAGE, MOST_SHRINKAGE = 1e-4, 1 - 1e-4
 def fit_discriminant(
     design: Design, labelings: np.ndarray, n_classes: int, shrinkage: float | None
 ) -> LinearReadout:
-    """`shrinkage` moves the pooled covariance towards a multiple of I; None is Ledoit and Wolf's."""
+    """`shrinkage` pulls the pooled covariance to a multiple of I; None is Ledoit-Wolf."""
     n_labelings, n_trials = labelings.shape
     members = one_hot(labelings, n_classes, design.dtype)
     sizes = members.sum(axis=0)

@@ -64,13 +64,13 @@ class Stack:
         return self._latest[1]
 
     @cached_property
-    def _totals(self) -> Totals:
+    def totals(self) -> Totals:
         return Totals(self.X, self.dtype)
 
     def _new_design(self, train: np.ndarray) -> Design:
         _, n_trials, n_features = self.X.shape
         if len(self.trains) > 2 and n_features <= len(train) and 2 * len(train) > n_trials:
-            design = Downdated(self._totals, train)
+            design = Downdated(self.totals, train)
             if design.is_accurate:
                 return design
         return Design(self.X, train, self.dtype)

@@ -50,12 +50,15 @@ class Choice:
         }
         return cls(plugin, target, name, validated(target, first), checked)
 
-    def build(self, seed: int | None = None) -> Any:
-        """A new, unfitted instance. `seed` applies unless the spec gave one."""
+    def parameters(self, seed: int | None = None) -> dict[str, Any]:
+        """The constructor's arguments. `seed` applies unless the spec gave one."""
         seed_name = "seed" if self.plugin.kind == "dataset" else "random_state"
         takes_seed = seed is not None and seed_name in signature(self.cls)
-        seeded = {seed_name: seed} if takes_seed else {}
-        return as_plugin(self.plugin, self.cls(**(seeded | self.params)))
+        return ({seed_name: seed} if takes_seed else {}) | self.params
+
+    def build(self, seed: int | None = None) -> Any:
+        """A new, unfitted instance."""
+        return as_plugin(self.plugin, self.cls(**self.parameters(seed)))
 
     @cached_property
     def example(self) -> Any:

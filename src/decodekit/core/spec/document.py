@@ -65,7 +65,7 @@ class Document:
         return self.path.parent if self.path else Path()
 
     @contextmanager
-    def at(self, location: Location) -> Iterator[None]:
+    def at(self, location: Location, subject: str = "") -> Iterator[None]:
         """Give errors raised inside the file and line of `location`, or of their key below it."""
         try:
             yield
@@ -75,7 +75,7 @@ class Document:
             full = (*location, *error.key)
             known = next((full[:n] for n in range(len(full), 0, -1) if full[:n] in self.places), ())
             place = self.places.get(known, str(self.path or "spec"))
-            entry = ".".join(map(str, location))
+            entry = ".".join(map(str, location)) + (f" ({subject})" if subject else "")
             raise LocatedError(": ".join(filter(None, [place, entry, str(error)]))) from error
 
     def _parse(self, source: Any, root: Location, name_line: Any) -> Any:

@@ -5,39 +5,19 @@ from dataclasses import dataclass, replace
 from glob import escape, glob
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import BaseModel, Field
 
 from decodekit.core.data.dataset import Request
 from decodekit.core.data.inspection import type_for
 from decodekit.core.parameters import STRICT, validated
 from decodekit.core.pipeline import Pipeline
 from decodekit.core.spec.choice import Choice
+from decodekit.core.spec.cv import Cv
 from decodekit.core.spec.document import Document, Location
 from decodekit.core.spec.expansion import Varied, alternatives, refuse_too_many, variants
 from decodekit.errors import DecodekitError, unknown
-
-
-class Cv(BaseModel):
-    """How trials are split.
-
-    folds: a number, or `loo` to leave one trial (or group) out.
-    repeats: how often to split anew.
-    shuffle: by default true, unless labels come in runs.
-    group_by: trial columns whose groups are never split.
-    calibration: a share of trials set aside, on which all stages before the decoder are fitted.
-    balance: subsample each training set to equally large classes.
-    """
-
-    model_config = STRICT
-
-    folds: Annotated[int, Field(ge=2)] | Literal["loo"] = 10
-    repeats: PositiveInt = 1
-    shuffle: bool | None = None
-    group_by: str | list[str] | None = None
-    calibration: Annotated[float, Field(gt=0, lt=1)] | None = None
-    balance: bool = False
 
 
 class TopLevel(BaseModel):
@@ -128,7 +108,7 @@ class Spec:
         for position, entry in enumerate(value if listed else [value]):
             place = (*location, position) if listed else location
             with self.document.at(place):
-                found = [(_as_mapping(v, key), varied) for v, varied in variants(entry, (key,))]
+                found = [(as_mapping(v, key), varied) for v, varied in variants(entry, (key,))]
             yield from ((mapping, varied, place) for mapping, varied in found)
 
     def _choices(self, kind: str, default: str = "none") -> list[Choice | None]:
@@ -150,7 +130,7 @@ class Spec:
             for position, entry in enumerate(entries if isinstance(entries, list) else [entries]):
                 location = ("preprocess", position)
                 with self.document.at(location):
-                    chain.append(_choice("denoiser", _as_mapping(entry, "denoiser"), {}, location))
+                    chain.append(_choice("denoiser", as_mapping(entry, "denoiser"), {}, location))
             chains.append((tuple(filter(None, chain)), varied))
         return chains
 
@@ -209,7 +189,7 @@ class Spec:
         raise DecodekitError(f"{path} does not exist{hint}", key="path")
 
 
-def _as_mapping(entry: Any, kind: str) -> dict:
+def as_mapping(entry: Any, kind: str) -> dict:
     if entry is None or isinstance(entry, str):
         is_file = kind == "dataset" and entry and ("." in entry or "/" in entry)
         return {"path": entry} if is_file else {"type": entry or "none"}

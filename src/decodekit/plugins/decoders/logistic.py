@@ -39,7 +39,7 @@ class Logistic(LinearDecoder, LikelihoodDecoder):
         for start in range(0, len(stack.trains), together):
             folds = range(len(stack.trains))[start : start + together]
             if len(folds) > 2:
-                designs = [Downdated(stack._totals, stack.trains[fold]) for fold in folds]
+                designs = [Downdated(stack.totals, stack.trains[fold]) for fold in folds]
                 if all(design.is_accurate for design in designs):
                     yield from self._fit_together(designs, labelings, n_classes)
                     continue

@@ -20,7 +20,7 @@ class Shuffle(Denoiser):
     apply_to: Literal["train", "both"] = "train"
     random_state: int = 0
 
-    needs_simultaneous = pointwise = True
+    needs_simultaneous = pointwise = resamples = True
     output_kind = "same"
     citation = "Averbeck, Latham and Pouget 2006, Nat Rev Neurosci 7:358"
 

@@ -34,7 +34,8 @@ class Smooth(Denoiser):
         return self
 
     def transform(self, X: Any) -> Any:
-        coverage = gaussian_filter1d(
-            np.ones(X.shape[2], X.dtype), self.sd_in_bins_, mode="constant"
-        )
-        return gaussian_filter1d(X, self.sd_in_bins_, axis=2, mode="constant") / coverage
+        return self._blurred(X) / self._blurred(np.ones(X.shape[2], X.dtype))
+
+    def _blurred(self, X: np.ndarray) -> np.ndarray:
+        # Longer tails would give silent bins a tiny variance, which z-scoring then blows up.
+        return gaussian_filter1d(X, self.sd_in_bins_, mode="constant", truncate=3.0)

@@ -1,0 +1,148 @@
+"""The command line: parse, call the API, print. Imports wait until a command needs them."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import decodekit as dk
+from decodekit.errors import DecodekitError, JobsFailed
+
+app = typer.Typer(
+    help="Decode neural populations from one YAML file. Add --debug anywhere to see tracebacks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+SpecFile = Annotated[Path, typer.Argument(help="A YAML spec.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a key, such as dataset.bin=0.02."),
+]
+Device = Annotated[str, typer.Option(help="Where networks train: cpu or cuda.")]
+
+
+@app.callback(invoke_without_command=True)
+def options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        print(f"decodekit {dk.__version__}")
+        raise typer.Exit
+
+
+@app.command()
+def run(
+    spec: SpecFile,
+    out: Annotated[Path | None, typer.Option(help="Default: results/<the spec's stem>.")] = None,
+    overrides: Overrides = None,
+    jobs: Annotated[int | None, typer.Option(help="Cores to use. Default: all.")] = None,
+    device: Device = "cpu",
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    report: Annotated[bool, typer.Option(help="Write report.html and the figures.")] = True,
+) -> None:
+    """Run a spec and write its results. Running it again resumes."""
+    from decodekit.core.running.folder import first_free
+    from decodekit.report import terminal
+
+    plan = dk.validate(spec, overrides=overrides or (), device=device)
+    out = out or first_free(Path("results", spec.stem), plan.identities)
+    with terminal.progress_bar() as progress:
+        results = dk.run(
+            plan, out, jobs=jobs, scheduler=scheduler, report=report, progress=progress
+        )
+    terminal.print_results(results)
+    print(f"Report: {out / 'report.html'}" if report else f"Results: {out}")
+
+
+@app.command()
+def validate(spec: SpecFile, overrides: Overrides = None) -> None:
+    """Check a spec and its data, and say what a run would do."""
+    from decodekit.report import terminal
+
+    terminal.print_plan(dk.validate(spec, overrides=overrides or ()))
+
+
+@app.command()
+def inspect(file: Annotated[Path, typer.Argument(help="A data file or folder.")]) -> None:
+    """Show what a data file holds, then a starter spec for it."""
+    print(dk.inspect(file))
+
+
+@app.command()
+def plugins(name: Annotated[str | None, typer.Argument(help="A plugin's name.")] = None) -> None:
+    """List the installed plugins, or show one's parameters."""
+    from decodekit.report import reference, terminal
+
+    if name is None:
+        terminal.print_table(reference.plugin_list())
+    for plugin in reference.plugins_named(name) if name else []:
+        cls = plugin.load()
+        print(f"{plugin.name}: a {plugin.kind} from {plugin.package} {plugin.version}\n")
+        print(reference.introduction(cls), *reference.facts(cls), "", sep="\n")
+        terminal.print_table(reference.parameter_table(cls))
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of specs, for completion in editors."""
+    from decodekit.core.spec.schema import spec_schema
+
+    print(json.dumps(spec_schema(), indent=1))
+
+
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(help="A run's results.")]) -> None:
+    """Rebuild the report from saved results."""
+    from decodekit.api import write_report
+
+    write_report(dk.read_results(folder))
+    print(f"Report: {folder / 'report.html'}")
+
+
+@app.command()
+def fit(
+    spec: SpecFile,
+    out: Annotated[Path, typer.Option(help="The folder to write the model to.")],
+    overrides: Overrides = None,
+    device: Device = "cpu",
+) -> None:
+    """Fit a spec of one row on all of its trials, and save the model."""
+    dk.fit(spec, overrides=overrides or (), device=device).save(out)
+    print(f"Model: {out}")
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="A model's folder.")],
+    data: Annotated[Path, typer.Argument(help="A file like the training file, a .npy, or a spec.")],
+    out: Annotated[Path | None, typer.Option(help="A CSV file. Default: print it.")] = None,
+) -> None:
+    """Predict the label of each trial in a file, as CSV."""
+    from decodekit.core.spreadsheet import csv_text, write_csv
+
+    table, excluded = dk.load_model(model).predict_file(data)
+    for reason, count in excluded["reason"].value_counts().items():
+        print(f"Not predicted, {count} trials: {reason}", file=sys.stderr)
+    if out:
+        write_csv(out, table)
+    else:
+        print(csv_text(table), end="")
+
+
+def main() -> None:
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    try:
+        app(arguments, prog_name="decodekit")
+    except (DecodekitError, JobsFailed, OSError) as error:
+        if "--debug" in sys.argv:
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        if isinstance(error, JobsFailed):
+            print("The other jobs are saved. Add --debug for a traceback.", file=sys.stderr)
+        is_users = isinstance(error, DecodekitError | FileNotFoundError | PermissionError)
+        sys.exit(2 if is_users else 1)

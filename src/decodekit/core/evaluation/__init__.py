@@ -1,0 +1,1 @@
+"""The one evaluation loop: splits, fits, metrics and the tests on them."""

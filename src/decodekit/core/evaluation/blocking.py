@@ -1,0 +1,130 @@
+"""Cuts a row's windows, folds and permutations into blocks.
+
+The cuts depend on the data and the row alone, never on `--jobs`, so results do not either.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from math import ceil
+from typing import Any
+
+from decodekit.core.evaluation.block import Block, fits_per_problem
+from decodekit.core.evaluation.splits import Split, Splitter
+from decodekit.core.pipeline import Pipeline
+from decodekit.core.study import Study, Window
+
+STACK_VALUES = 2**19  # of features in one stack: enough to hide Python's overhead, and no more
+SCORE_VALUES = 2**25  # of targets and scores in one block of permutations
+WIDE_STACK = 16  # windows that are worth testing on all other windows at once
+FOLD_BLOCKS = 20  # leave-one-out need not write a file per trial
+REFITS = 200  # in one block of permutations that are refitted one by one
+
+
+def observed_blocks(
+    study: Study, pipeline: Pipeline, splitter: Splitter, windows: list[Window], **options: Any
+) -> Iterator[Block]:
+    """Blocks with the true labels. `options` are fields of `Block`."""
+    for split in splitter.splits:
+        for first, chunk in _window_chunks(
+            study, pipeline, windows, bool(options.get("test_windows"))
+        ):
+            size = _folds_per_block(study, pipeline, split, chunk[0])
+            for draw in range(pipeline.draws):
+                for _, folds in _chunks(split.folds, size):
+                    yield _block(
+                        pipeline, chunk, split, folds, draw=draw, position=(first, 0), **options
+                    )
+
+
+def null_blocks(
+    study: Study,
+    pipeline: Pipeline,
+    splitter: Splitter,
+    windows: list[Window],
+    count: int,
+    test_windows: tuple[Window, ...],
+) -> Iterator[Block]:
+    """Blocks with `count` permutations of the labels, the same in every window."""
+    n_trials, done = len(study.trials), 0
+    at_once = pipeline.has_stacked_decoder and not (
+        pipeline.upstream_uses_labels or pipeline.is_tuned
+    )
+    for split, labelings in splitter.null(count):
+        for first, chunk in _window_chunks(study, pipeline, windows, False, len(labelings)):
+            size = REFITS // (len(split.folds) * len(chunk) * fits_per_problem(pipeline))
+            if at_once:
+                tested = len(test_windows) * max(len(fold.test) for fold in split.folds)
+                rows = max(n_trials, tested, _n_features(study, pipeline, chunk[0]))
+                size = SCORE_VALUES // (len(chunk) * rows * len(study.classes))
+            for offset, batch in _chunks(labelings, size):
+                yield _block(
+                    pipeline,
+                    chunk,
+                    split,
+                    split.folds,
+                    labelings=batch,
+                    position=(first, done + offset),
+                    test_windows=test_windows,
+                )
+        done += len(labelings)
+
+
+def _block(pipeline: Pipeline, windows: Any, split: Split, folds: Any, **options: Any) -> Block:
+    fits = len(windows) * len(folds) * len(options.get("labelings", [None]))
+    return Block(
+        windows=tuple(windows),
+        split=split,
+        folds=folds,
+        fits=fits * fits_per_problem(pipeline),
+        threadsafe=pipeline.is_stacked,
+        **options,
+    )
+
+
+def _chunks(items: Any, most: int) -> Iterator[tuple[int, Any]]:
+    """Nearly equal pieces of at most `most` items (at least one), each with its position."""
+    size = ceil(len(items) / ceil(len(items) / max(1, most)))
+    return ((first, items[first : first + size]) for first in range(0, len(items), size))
+
+
+def _n_values(study: Study, window: Window) -> int:
+    return study.trials.data.shape[1] * (window[1] - window[0])
+
+
+def _n_features(study: Study, pipeline: Pipeline, window: Window) -> int:
+    info = pipeline.check(study.info(window))
+    assert pipeline.decoder
+    return info.n_channels * (
+        1 if getattr(pipeline.decoder.example, "sums_window", 0) else info.n_bins
+    )
+
+
+def _window_chunks(
+    study: Study, pipeline: Pipeline, windows: list[Window], across: bool, n_labelings: int = 1
+) -> Iterator[tuple[int, Sequence[Window]]]:
+    done = 0
+    for _, group in groupby(windows, key=lambda window: window[1] - window[0]):
+        alike = list(group)
+        size = 1 if any(choice.example.costly for choice in pipeline.choices) else 8
+        if pipeline.is_stacked:
+            columns = max(_n_values(study, alike[0]), n_labelings * len(study.classes))
+            size = STACK_VALUES // (len(study.trials) * columns)
+            size = max(size, min(WIDE_STACK, len(alike) // 4)) if across else size
+        yield from ((done + first, chunk) for first, chunk in _chunks(alike, size))
+        done += len(alike)
+
+
+def _folds_per_block(study: Study, pipeline: Pipeline, split: Split, window: Window) -> int:
+    """All folds together where they share work; otherwise apart, to run side by side."""
+    n_trials = len(study.trials)
+    shares_totals = (
+        pipeline.is_stacked
+        and not pipeline.is_tuned
+        and (
+            n_trials * _n_values(study, window) <= 4 * STACK_VALUES
+            or _n_features(study, pipeline, window) <= n_trials
+        )
+    )
+    if shares_totals or (split.calibration is not None and pipeline.first_fitted):
+        return len(split.folds)
+    return ceil(len(split.folds) / FOLD_BLOCKS)

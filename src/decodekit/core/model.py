@@ -1,0 +1,117 @@
+"""A pipeline fitted on all trials, to predict new ones."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from decodekit.core.estimators import Decoder, Transformer
+from decodekit.core.evaluation.fitting import Fitter
+from decodekit.core.evaluation.tuning import best_candidates
+from decodekit.core.fingerprint import jsonable
+from decodekit.core.model_files import read_model, write_model
+from decodekit.core.new_trials import Layout
+from decodekit.core.pipeline import Seeds
+from decodekit.core.running.loading import load_sources
+from decodekit.core.spec.choice import Choice
+from decodekit.core.spec.model import Spec
+from decodekit.core.stream import Stream
+from decodekit.core.study import Study
+from decodekit.core.view import TrialView
+from decodekit.errors import DecodekitError
+
+
+@dataclass(eq=False)
+class Model:
+    """Made by `dk.fit` or `dk.load_model`."""
+
+    stages: list[Transformer]
+    decoder: Decoder
+    entries: list[dict[str, Any]]  # each stage's `kind`, `package`, `type` and parameters
+    layout: Layout
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.decoder.classes_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Labels of new trials: `Trials` or MNE Epochs, matched by channel id, or a bare array."""
+        return self.decoder.predict(self.transform(self.layout.array(X)))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Trials x `classes_`, if the decoder gives probabilities."""
+        if not hasattr(self.decoder, "predict_proba"):
+            raise DecodekitError(f"{self.entries[-1]['type']} gives no probabilities")
+        return self.decoder.predict_proba(self.transform(self.layout.array(X)))
+
+    def predict_file(self, path: str | PathLike) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """A table of `trial` and `predicted` for a data file, and the trials that were excluded."""
+        trials = self.layout.read(Path(path))
+        table = pd.DataFrame({"trial": trials.table.index, "predicted": self.predict(trials.data)})
+        return table, trials.excluded[trials.excluded["what"] == "trial"]
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        for stage in self.stages:
+            X = stage.transform(X)
+        return X
+
+    def stream(self) -> Stream:
+        """A new stream, which decodes the latest window as samples arrive."""
+        return Stream(self.stages, self.decoder, len(self.layout.channels), self.layout.n_bins)
+
+    def save(self, path: str | PathLike) -> None:
+        """Write a folder with `model.json` and `arrays.npz`."""
+        write_model(Path(path), [*self.stages, self.decoder], self.entries, vars(self.layout))
+
+
+def load_model(path: str | PathLike) -> Model:
+    """A model that `Model.save` wrote. Its plugins must be installed; no code comes from the files."""
+    (*stages, decoder), entries, layout = read_model(Path(path))
+    return Model(stages, decoder, entries, Layout(**layout))
+
+
+def fit_model(spec: Spec, data: Any, device: str) -> Model:
+    setting, pipeline = spec.settings[0], spec.pipelines[0]
+    with spec.document.at(()):
+        _expect_one(len(spec.settings) * len(spec.pipelines) * len(spec.sources))
+        if pipeline.decoder is None:
+            raise DecodekitError("a model needs a decoder, such as `decoder: auto`")
+        if pipeline.uses_test_labels:
+            raise DecodekitError("this row uses test labels: it is a control, and cannot predict")
+        loaded, *others = load_sources(spec, data, setting.seed)
+        _expect_one(1 + len(others))
+        study = Study(loaded.trials, setting.cv, setting.seed, device)
+        pipeline.check(study.info(study.whole))
+    trials, seeds = study.trials, Seeds(study.seed)
+    rows = study.splitter.balanced(np.arange(len(trials)), study.codes)
+    if pipeline.is_tuned:
+        fitter = Fitter(study, repeat=0, draw=0, shared={})
+        (pipeline,) = best_candidates(fitter, pipeline, [study.whole], rows, study.codes)
+    assert pipeline.decoder
+    labels, info = trials.labels[rows], study.info(study.whole, rows)
+    chain, X = pipeline.fit_upstream(TrialView(trials.data, rows), labels, info, seeds)
+    decoder = pipeline.decoder.build(seeds.of(pipeline.decoder)).fit(X, labels, chain.info)
+    entries = [
+        {"kind": c.plugin.kind, "package": c.plugin.package, "version": c.plugin.version}
+        | {"type": c.plugin.name, "parameters": _stored(c, seeds)}
+        for c in pipeline.choices
+    ]
+    return Model(chain.stages, decoder, entries, Layout.of(loaded))
+
+
+def _stored(choice: Choice, seeds: Seeds) -> dict[str, Any]:
+    """With the plain defaults written out, so that a later change to one leaves the model alone."""
+    defaults = {k: v for k, v in choice.resolved().items() if isinstance(v, int | float | str)}
+    del defaults["type"]
+    return jsonable(defaults | choice.parameters(seeds.of(choice)))
+
+
+def _expect_one(rows: int) -> None:
+    if rows > 1:
+        raise DecodekitError(
+            f"a model is one row, but this spec has {rows}; choose one dataset, selector, "
+            "denoiser and decoder, with no `each`"
+        )

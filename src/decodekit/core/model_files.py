@@ -1,0 +1,94 @@
+"""Fitted stages on disk: `model.json` names the plugins, and `arrays.npz` holds their numbers."""
+
+import json
+import sys
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from decodekit.core.fingerprint import digest
+from decodekit.core.guards import cached_names
+from decodekit.core.parameters import signature
+from decodekit.core.results import read_versioned
+from decodekit.core.spec.choice import Choice
+from decodekit.core.storage import Arrays, decode, encode, save_arrays, write_text
+from decodekit.errors import DecodekitError, listing
+
+FORMAT_VERSION = 1
+
+
+def write_model(folder: Path, stages: list, entries: list[dict], layout: dict) -> None:
+    if folder.exists() and not (
+        folder.is_dir() and {p.name for p in folder.iterdir()} <= {"model.json", "arrays.npz"}
+    ):
+        raise DecodekitError(f"{folder} exists and is not a model; choose another path")
+    arrays: Arrays = {}
+    saved = [
+        entry | {"state": encode(_state(stage), arrays, _simplified)}
+        for entry, stage in zip(entries, stages, strict=True)
+    ]
+    content = {"format_version": FORMAT_VERSION, "layout": encode(layout, arrays), "stages": saved}
+    folder.mkdir(parents=True, exist_ok=True)
+    save_arrays(folder / "arrays.npz", arrays)
+    write_text(folder / "model.json", json.dumps(content | {"arrays": _checksum(arrays)}, indent=1))
+
+
+def read_model(folder: Path) -> tuple[list, list[dict], dict]:
+    """The fitted stages, their entries and the input layout."""
+    content = read_versioned(folder / "model.json", FORMAT_VERSION, "model")
+    try:
+        with np.load(folder / "arrays.npz", allow_pickle=False) as stored:
+            arrays = dict(stored)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise DecodekitError(f"{folder / 'arrays.npz'} is missing or damaged: {error}") from error
+    if _checksum(arrays) != content["arrays"]:
+        raise DecodekitError(f"{folder}: model.json and arrays.npz are not from the same model")
+    stages = []
+    for entry in content["stages"]:
+        choice = Choice.of(
+            entry["kind"], f"{entry['package']}:{entry['type']}", entry["parameters"]
+        )
+        stage = choice.build()
+        vars(stage).update(
+            decode(entry.pop("state"), arrays, lambda s, c=choice.cls: _restored(s, c))
+        )  # type: ignore[misc]
+        stages.append(stage)
+    return stages, content["stages"], decode(content["layout"], arrays)
+
+
+def _checksum(arrays: Arrays) -> str:
+    return digest(*(np.atleast_1d(array) for array in arrays.values()))
+
+
+def _state(stage: Any) -> dict[str, Any]:
+    rebuilt = {*signature(type(stage)), *cached_names(type(stage))}
+    return {name: value for name, value in vars(stage).items() if name not in rebuilt}
+
+
+def _simplified(value: Any) -> dict[str, np.ndarray]:
+    """What a third party's stage holds besides arrays: tensors, or scikit-learn estimators."""
+    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
+        return {"tensor": value.detach().cpu().numpy()}
+    import skops.io
+
+    return {"skops": np.frombuffer(skops.io.dumps(value), np.uint8)}
+
+
+def _restored(simplified: dict[str, np.ndarray], plugin_class: type) -> Any:
+    if "tensor" in simplified:
+        import torch
+
+        return torch.from_numpy(simplified["tensor"])
+    import skops.io
+
+    data = simplified["skops"].tobytes()
+    trusted = [f"{plugin_class.__module__}.{plugin_class.__name__}"]
+    trusted += getattr(plugin_class, "trusted_types", [])
+    if untrusted := set(skops.io.get_untrusted_types(data=data)) - set(trusted):
+        raise DecodekitError(
+            f"the model holds objects that are not known to be safe: {listing(sorted(untrusted))}. "
+            f"{plugin_class.__name__} must list them in `trusted_types`, or keep its fit in arrays"
+        )
+    return skops.io.loads(data, trusted=trusted)

@@ -1,0 +1,89 @@
+"""A whole run: execute what is not saved yet, gather, and write."""
+
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import psutil
+from joblib import cpu_count
+
+from decodekit.core.results import Results
+from decodekit.core.running.folder import claimed, saved_outputs
+from decodekit.core.running.gathering import gathered
+from decodekit.core.running.plan import Job, Plan
+from decodekit.core.running.record import run_record
+from decodekit.core.running.runner import Done, bundled, run_locally
+from decodekit.errors import DecodekitError, JobsFailed
+
+Progress = Callable[[int, int], None]  # fits done, and fits to do
+
+
+def execute(
+    plan: Plan,
+    out: Path | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+    finish: Callable[[Results], None] | None = None,
+) -> Results:
+    """`finish` is called with the saved results, while the folder is still locked."""
+    started, workers = time.perf_counter(), _workers(jobs, plan.peak_memory)
+    with claimed(out, plan.identities) if out else nullcontext() as folder:
+        outputs = saved_outputs(folder, [job.key for job in plan.jobs]) if folder else {}
+        waiting = {job.key: job for job in plan.jobs if job.key not in outputs}
+        bundles = bundled(list(waiting.values()))
+        if scheduler is not None and bundles:
+            from decodekit.core.running.cluster import run_on_cluster
+
+            finishing = run_on_cluster(bundles, scheduler, folder)
+        else:
+            finishing = run_locally(bundles, workers, folder)
+        failures, fits, job_seconds = [], 0, 0.0
+        all_fits = sum(job.task.fits for job in waiting.values())
+        for done in finishing:
+            if done.error is None:
+                outputs[done.key] = done.output
+            else:
+                failures.append((waiting[done.key], done))
+            fits, job_seconds = fits + waiting[done.key].task.fits, job_seconds + done.seconds
+            if progress:
+                progress(fits, all_fits)
+        rows = [row for row in plan.rows if all(job.key in outputs for job in row.jobs)]
+        if not rows:
+            raise _failure(failures, None)
+        timings = {
+            "seconds": round(time.perf_counter() - started, 3),
+            "job_seconds": round(job_seconds, 3),
+            "jobs_run": len(waiting),
+            "jobs_reused": len(plan.jobs) - len(waiting),
+        }
+        results = gathered(rows, outputs, run_record(plan, rows, failures, timings))
+        if out:
+            results.write(out)
+            if finish:
+                finish(results)
+    if failures:
+        raise _failure(failures, results)
+    return results
+
+
+def _failure(failures: list[tuple[Job, Done]], results: Results | None) -> Exception:
+    named = "\n  ".join(dict.fromkeys(f"{job.row}: {done.error}" for job, done in failures))
+    message = f"{len(failures)} of the jobs failed:\n  {named}"
+    traces = [done.trace for _, done in failures if done.trace is not None]
+    if results is None and not traces:
+        return DecodekitError(message)
+    failure = JobsFailed(message, results)
+    failure.add_note("".join(traces[:1]))
+    return failure
+
+
+def _workers(jobs: int | None, memory_per_job: int) -> int:
+    if jobs is None or jobs == -1:
+        return max(1, min(cpu_count(), psutil.virtual_memory().available // max(1, memory_per_job)))
+    if jobs < 1:
+        raise DecodekitError(f"--jobs must be at least 1, not {jobs}")
+    return jobs

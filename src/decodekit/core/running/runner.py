@@ -1,0 +1,159 @@
+"""Executes jobs: in this process, in threads, in worker processes, or on a Dask cluster."""
+
+import os
+import time
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from threading import Thread
+from typing import Any
+
+from decodekit.core.analysis import Task
+from decodekit.core.pipeline import Pipeline
+from decodekit.core.running.plan import Job
+from decodekit.core.running.threads import one_thread
+from decodekit.core.storage import save_tree
+from decodekit.core.study import Study
+from decodekit.errors import DecodekitError
+
+# Worker processes take seconds to start, so they must have at least this much work waiting.
+WORTH_WORKERS_SECONDS = 10.0
+WORTH_WORKERS_COSTLY = 8  # or this many bundles whose stages say that they are costly
+
+
+@dataclass
+class Done:
+    """A job's output, or why it has none."""
+
+    key: str
+    output: Any = None
+    error: str | None = None
+    trace: str | None = None  # None if the error is the user's to fix
+    seconds: float = 0.0
+
+
+@dataclass
+class Bundle:
+    """Jobs that run one after another, because they fit a stage in common."""
+
+    study: Study
+    work: list[tuple[str, Task, Pipeline]]
+
+    @property
+    def threadsafe(self) -> bool:
+        return all(task.threadsafe for _, task, _ in self.work)
+
+    @property
+    def costly(self) -> bool:
+        return any(c.example.costly for _, _, pipeline in self.work for c in pipeline.choices)
+
+
+def bundled(jobs: list[Job]) -> list[Bundle]:
+    bundles: dict[Any, list[Job]] = defaultdict(list)
+    for job in jobs:
+        first = job.row.pipeline.first_fitted
+        common = first and (job.row.case.identity, job.task.identity, first.fit_identity)
+        bundles[common or job.key].append(job)
+    return [
+        Bundle(group[0].row.case.study, [(job.key, job.task, job.row.pipeline) for job in group])
+        for group in bundles.values()
+    ]
+
+
+def job_file(folder: Path, key: str) -> Path:
+    return folder / f"{key}.npz"
+
+
+def run_bundle(study: Study, work: list, folder: Path | None) -> list[Done]:
+    """Each job is saved in `folder` as it ends. A job that fails stops no other."""
+    shared: dict = {}
+    finished = []
+    for key, task, pipeline in work:
+        started = time.perf_counter()
+        try:
+            done = Done(key, task.run(study, pipeline, shared))
+        except Exception as error:
+            trace = None if isinstance(error, DecodekitError) else traceback.format_exc()
+            done = Done(key, error=f"{type(error).__name__}: {error}", trace=trace)
+        done.seconds = time.perf_counter() - started
+        keep(done, folder)
+        finished.append(done)
+    return finished
+
+
+def keep(done: Done, folder: Path | None) -> None:
+    if folder and done.error is None:
+        save_tree(job_file(folder, done.key), done.output)
+
+
+def run_locally(bundles: list[Bundle], workers: int, folder: Path | None) -> Iterator[Done]:
+    """Every job gets one thread, so the numbers do not depend on `workers`."""
+
+    def run(bundle: Bundle) -> list[Done]:
+        return run_bundle(bundle.study, bundle.work, folder)
+
+    threaded = [bundle for bundle in bundles if bundle.threadsafe]
+    waiting = [bundle for bundle in bundles if not bundle.threadsafe][::-1]
+    with one_thread():
+        yield from _in_threads(run, threaded, workers)
+        started, count = time.perf_counter(), 0
+        while waiting:
+            expected = (time.perf_counter() - started) / max(1, count) * len(waiting)
+            is_long = expected > WORTH_WORKERS_SECONDS or (
+                waiting[-1].costly and len(waiting) >= WORTH_WORKERS_COSTLY
+            )
+            if is_long and workers > 1 and len(waiting) > 1:
+                break
+            yield from run(waiting.pop())
+            count += 1
+    if waiting:
+        yield from _in_processes(waiting[::-1], workers, folder)
+
+
+def _in_threads(run: Callable, bundles: list[Bundle], workers: int) -> Iterator[Done]:
+    if workers == 1 or len(bundles) < 2:
+        yield from (done for bundle in bundles for done in run(bundle))
+        return
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for future in as_completed([pool.submit(run, bundle) for bundle in bundles]):
+            yield from future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _in_processes(bundles: list[Bundle], workers: int, folder: Path | None) -> Iterator[Done]:
+    from joblib import Parallel, delayed
+
+    # joblib maps large arrays into the workers instead of copying them.
+    parallel = Parallel(min(workers, len(bundles)), return_as="generator_unordered", batch_size=1)
+    calls = (delayed(_run_as_child)(b.study, b.work, folder, os.getpid()) for b in bundles)
+    for finished in parallel(calls):
+        yield from finished
+
+
+def run_in_worker(study: Study, work: list, folder: Path | None = None) -> list[Done]:
+    with one_thread():
+        return run_bundle(study, work, folder)
+
+
+def _run_as_child(study: Study, work: list, folder: Path | None, parent: int) -> list[Done]:
+    _end_with(parent)
+    return run_in_worker(study, work, folder)
+
+
+@cache
+def _end_with(parent: int) -> None:
+    """Otherwise a killed run's workers would compute on for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.getppid() == parent:
+        Thread(target=watch, daemon=True).start()

@@ -1,0 +1,28 @@
+"""The spec's `cv` keys."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, PositiveInt
+
+from decodekit.core.parameters import STRICT
+
+
+class Cv(BaseModel):
+    """How trials are split.
+
+    folds: a number, or `loo` to leave one trial (or group) out.
+    repeats: how often to split anew.
+    shuffle: by default true, unless labels come in runs.
+    group_by: trial columns whose groups are never split.
+    calibration: a share of trials set aside, on which all stages before the decoder are fitted.
+    balance: subsample each training set to equally large classes.
+    """
+
+    model_config = STRICT
+
+    folds: Annotated[int, Field(ge=2)] | Literal["loo"] = 10
+    repeats: PositiveInt = 1
+    shuffle: bool | None = None
+    group_by: str | list[str] | None = None
+    calibration: Annotated[float, Field(gt=0, lt=1)] | None = None
+    balance: bool = False

@@ -1,0 +1,105 @@
+"""Nested arrays, tables, numbers and text as JSON plus arrays. Reading runs no code."""
+
+import io
+import json
+import os
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+Arrays = dict[str, np.ndarray]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that takes the place of `path` only once it is written in full."""
+    temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield temporary
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def _refuse(value: Any) -> Any:
+    raise TypeError(f"cannot store a {type(value).__name__}: use arrays, tables, numbers or text")
+
+
+def encode(value: Any, arrays: Arrays, other: Callable[[Any], Any] = _refuse) -> Any:
+    """The JSON form of `value`; its arrays go into `arrays`. `other` simplifies unknown types."""
+
+    def inner(item: Any) -> Any:
+        return encode(item, arrays, other)
+
+    if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
+        arrays[name := f"a{len(arrays)}"] = np.asarray(value)
+        return {"array" if isinstance(value, np.ndarray) else "scalar": name}
+    if value is None or isinstance(value, str | bool | int | float):
+        return value
+    if isinstance(value, np.ndarray):
+        return {"objects": inner(value.ravel().tolist()), "shape": value.shape}
+    if isinstance(value, list):
+        return [inner(item) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": inner(list(value))}
+    if isinstance(value, dict):
+        return {"dict": [[inner(key), inner(item)] for key, item in value.items()]}
+    if isinstance(value, pd.DataFrame):
+        columns = {name: column.to_numpy() for name, column in value.items()}
+        return {"table": inner(columns), "index": inner(value.index.to_numpy())}
+    return {"other": inner(other(value))}
+
+
+def decode(node: Any, arrays: Any, other: Callable[[Any], Any] = _refuse) -> Any:
+    """The inverse of `encode`."""
+
+    def inner(item: Any) -> Any:
+        return decode(item, arrays, other)
+
+    match node:
+        case list():
+            return [inner(item) for item in node]
+        case {"array": name}:
+            return arrays[name]
+        case {"scalar": name}:
+            return arrays[name][()]
+        case {"objects": items, "shape": shape}:
+            return np.fromiter(inner(items), object, len(items)).reshape(shape)
+        case {"tuple": items}:
+            return tuple(inner(items))
+        case {"dict": pairs}:
+            return {inner(key): inner(item) for key, item in pairs}
+        case {"table": columns, "index": index}:
+            return pd.DataFrame(inner(columns), index=inner(index))
+        case {"other": simplified}:
+            return other(inner(simplified))
+    return node
+
+
+def save_arrays(path: Path, arrays: Arrays) -> None:
+    with replacing(path) as temporary, temporary.open("wb") as stream:
+        np.savez(stream, **arrays)  # type: ignore[arg-type]
+
+
+def save_tree(path: Path, value: Any) -> None:
+    """One file, written atomically."""
+    arrays: Arrays = {}
+    tree = json.dumps(encode(value, arrays)).encode()
+    save_arrays(path, arrays | {"tree": np.frombuffer(tree, np.uint8)})
+
+
+def load_tree(path: Path) -> Any:
+    with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as arrays:
+        return decode(json.loads(arrays["tree"].tobytes()), arrays)

@@ -1,0 +1,42 @@
+"""From seconds in a spec to windows of bins."""
+
+from decodekit.core.decoding import Decoding
+from decodekit.core.parameters import plugin
+from decodekit.core.study import Study, Window
+from decodekit.core.units import Duration, whole_bins
+from decodekit.errors import DecodekitError, Unsuitable
+
+
+def bin_of(study: Study) -> float:
+    if study.trials.bin is None:
+        raise Unsuitable("the data has no time axis; give it a bin width (`dt`, or `bin=`)")
+    return study.trials.bin
+
+
+def bins_within(study: Study, duration: float, key: str, first: int = 0) -> int:
+    """`duration` in bins, which must fit into the trials from bin `first` on."""
+    count = whole_bins(duration, bin_of(study), key)
+    if not 0 < count <= study.whole[1] - first:
+        trials = study.trials
+        message = (
+            f"{key}: {duration:g} s does not fit into {trials.times[first]:g} to {trials.stop:g} s"
+        )
+        raise DecodekitError(message, key=key)
+    return count
+
+
+@plugin
+class MovingWindow(Decoding):
+    """A window that moves through the trial.
+
+    width: of the window, in seconds; by default one bin.
+    stride: between windows, in seconds; by default one bin.
+    """
+
+    width: Duration | None = None
+    stride: Duration | None = None
+
+    def windows(self, study: Study) -> list[Window]:
+        width = bins_within(study, self.width or bin_of(study), "width")
+        stride = bins_within(study, self.stride or bin_of(study), "stride")
+        return [(start, start + width) for start in range(0, study.whole[1] - width + 1, stride)]

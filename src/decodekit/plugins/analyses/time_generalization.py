@@ -1,0 +1,13 @@
+from decodekit.core.parameters import plugin
+from decodekit.core.study import Study, Window
+from decodekit.plugins.analyses._windows import MovingWindow
+
+
+@plugin
+class TimeGeneralization(MovingWindow):
+    """Trains in each window (`t_start`) and tests in every window (`test_t_start`)."""
+
+    citation = "King and Dehaene 2014, Trends Cogn Sci 18:203"
+
+    def test_windows(self, study: Study) -> tuple[Window, ...]:
+        return tuple(self.windows(study))

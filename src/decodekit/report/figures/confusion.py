@@ -1,0 +1,44 @@
+"""Which classes are mistaken for which."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from decodekit.core.results import Results
+from decodekit.report.rows import of_analysis, shown, split, varying
+from decodekit.report.style import Plot, first_panels, name_ticks, panels
+
+ORDER = 40
+MOST_ANNOTATED = 6
+
+
+def draw(results: Results) -> Iterator[Plot]:
+    for label, table in of_analysis(results, results.tables.get("confusion"), "score", "transfer"):
+        parts, note = first_panels(split(table, varying(results, table)))
+        figure, all_axes = panels(len(parts), (4.2, 3.4) if len(parts) == 1 else (3.1, 3.0))
+        for axes, (title, part) in zip(all_axes, parts, strict=True):
+            names = [shown(name) for name in part["label"].unique()]
+            counts = part["count"].to_numpy().reshape(len(names), -1)
+            shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
+            image = axes.imshow(shares, vmin=0, vmax=1, cmap="Blues", interpolation="none")
+            crowded = sum(map(len, names[:18])) > 24
+            name_ticks(axes.xaxis, names, rotation=90 if crowded else 0, fontsize=8)
+            name_ticks(axes.yaxis, names, fontsize=8)
+            axes.set(title=title, xlabel="Predicted", ylabel="True")
+            if len(names) <= MOST_ANNOTATED:
+                for (row, column), count in np.ndenumerate(counts):
+                    colour = "white" if shares[row, column] > 0.6 else "black"
+                    axes.text(
+                        column, row, count, ha="center", va="center", color=colour, fontsize=8
+                    )
+        figure.colorbar(
+            image,
+            ax=all_axes,
+            label="Share of the true class",
+            shrink=min(0.85, 2.5 / figure.get_figheight()),
+        )
+        yield Plot(
+            f"confusion-{label}",
+            f"{label}: out-of-fold predictions for each true class.{note}",
+            figure,
+        )

@@ -1,0 +1,92 @@
+"""Every denoiser with every decoder, and its paired difference from no denoiser."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from decodekit.core.results import Results
+from decodekit.report.rows import (
+    across_datasets,
+    naming,
+    of_analysis,
+    row_label,
+    split,
+    varying,
+    with_main_metric,
+)
+from decodekit.report.style import Plot, clipped, first_panels, panels
+
+ORDER = 12
+ALPHA = 0.05
+
+
+def draw(results: Results) -> Iterator[Plot]:
+    if (comparisons := results.tables.get("comparisons")) is None:
+        return
+    against_none = comparisons[
+        (comparisons["differs_in"] == "denoiser") & (comparisons["against"] == "none")
+    ]
+    for label, summary in of_analysis(results, results.summary, "score", "transfer"):
+        group = across_datasets(results, label)
+        table = with_main_metric(summary if group is None else group.assign(dataset="all"))
+        keys = [
+            name
+            for name in naming(results, table)
+            if name in against_none and table[name].notna().any()
+        ]
+        tests = against_none[[*keys, "metric", "difference", "p_corrected"]]
+        table = table.drop(columns="p_corrected", errors="ignore").merge(
+            tests, "left", [*keys, "metric"]
+        )
+        if table["difference"].isna().all():
+            continue
+        stages = [name for name in keys if name.startswith(("denoiser", "decoder"))]
+        parts, note = first_panels(split(table, varying(results, table, stages)))
+        cells = [_cells(part, stages) for _, part in parts]
+        height, width = cells[0]["mean"].shape
+        figure, all_axes = panels(len(parts), (2.4 + 1.25 * width, 0.8 + 0.32 * height), 1)
+        reach = max(table["difference"].abs().max(), 0.05)
+        for axes, (title, _), grid in zip(all_axes, parts, cells, strict=True):
+            _draw_cells(axes, grid, reach)
+            axes.set_title(title)
+        over = "folds" if group is None else "datasets"
+        caption = (
+            f"{label}: {table['metric'].iloc[0].replace('_', ' ')} in percent, with the paired difference "
+            f"from no denoiser. A star marks corrected p ≤ {ALPHA} over {over}.{note}"
+        )
+        yield Plot(f"denoisers-{label}", caption, figure)
+
+
+def _cells(table: pd.DataFrame, stages: list[str]) -> dict[str, pd.DataFrame]:
+    names = {
+        kind: [
+            row_label(row)
+            for row in table[[s for s in stages if s.startswith(kind)]].to_dict("records")
+        ]
+        for kind in ("denoiser", "decoder")
+    }
+    controls = np.where(table["uses_test_labels"], " (control)", "")
+    table = table.assign(down=np.char.add(names["denoiser"], controls), across=names["decoder"])
+    order = {"index": table["down"].unique(), "columns": table["across"].unique()}
+    return {
+        name: table.pivot(index="down", columns="across", values=name).reindex(**order)
+        for name in ("mean", "difference", "p_corrected")
+    }
+
+
+def _draw_cells(axes: Any, grid: dict[str, pd.DataFrame], reach: float) -> None:
+    # Twice the largest difference keeps the colours pale enough for black text.
+    axes.imshow(
+        grid["difference"].fillna(0), cmap="RdBu", vmin=-2 * reach, vmax=2 * reach, aspect="auto"
+    )
+    for (row, column), mean in np.ndenumerate(grid["mean"].to_numpy()):
+        change, p = (grid[name].iat[row, column] for name in ("difference", "p_corrected"))
+        text = "skipped" if np.isnan(mean) else f"{100 * mean:.1f}"
+        text += "" if np.isnan(change) else f" ({100 * change:+.1f}{'*' if p <= ALPHA else ''})"
+        axes.text(column, row, text, ha="center", va="center")
+    axes.set_xticks(range(grid["mean"].shape[1]), map(clipped, grid["mean"].columns))
+    axes.set_yticks(range(len(grid["mean"])), [clipped(name, 40) for name in grid["mean"].index])
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)

@@ -1,0 +1,70 @@
+"""Accuracy against the number of selected channels."""
+
+from collections.abc import Iterator
+
+from decodekit.core.results import Results
+from decodekit.report.rows import (
+    across_datasets,
+    of_analysis,
+    row_label,
+    split,
+    varying,
+    with_main_metric,
+)
+from decodekit.report.style import GREY, Plot, line_style, metric_label, panels
+
+ORDER = 15
+K = "selector.k"
+
+
+def draw(results: Results) -> Iterator[Plot]:
+    for label, summary in of_analysis(results, results.summary, "score", "transfer"):
+        group = across_datasets(results, label)
+        table = with_main_metric(summary if group is None else group)
+        if K not in table or table[K].nunique() < 2 or table[K].dtype.kind not in "if":
+            continue
+        figure, (axes,) = panels(1, (7.0, 3.6))
+        error = "sd" if group is None else "sem"
+        for position, (name, part) in enumerate(split(table, varying(results, table, [K]))):
+            name, style = (
+                name or row_label({"selector": part["selector"].iloc[0]}),
+                line_style(position),
+            )
+            if part[K].isna().all():
+                name = "all channels" if name == "none" else f"{name} (no k)"
+                axes.axhline(
+                    part["mean"].iloc[0],
+                    label=name,
+                    linewidth=1,
+                    color=style["color"],
+                    linestyle="--",
+                )
+            else:
+                part = part.sort_values(K)
+                axes.errorbar(
+                    part[K],
+                    part["mean"],
+                    part[error],
+                    marker="o",
+                    ms=4,
+                    capsize=2,
+                    label=name,
+                    **style,
+                )
+        axes.axhline(table["chance"].mean(), color=GREY, linestyle=":", linewidth=1)
+        sizes = sorted(table[K].dropna().unique())
+        axes.set(
+            xscale="log",
+            xlabel="Channels kept",
+            ylabel=metric_label(table["metric"].iloc[0]),
+            ylim=(0, 1.02),
+        )
+        axes.set_xticks(sizes, [f"{k:g}" for k in sizes])
+        axes.minorticks_off()
+        figure.legend(loc="outside right upper")
+        spread = "SD over folds and draws" if group is None else "standard error over datasets"
+        yield Plot(
+            f"channels-kept-{label}",
+            f"{label}: mean and {spread}. The dotted line is chance.",
+            figure,
+        )

@@ -1,0 +1,94 @@
+"""A methods paragraph, written from the run's record."""
+
+from typing import Any
+
+from decodekit.core.results import Results
+from decodekit.report.rows import shown
+
+ROLES = {
+    "selector": "Channels were selected by",
+    "preprocess": "All trials were preprocessed by",
+    "denoiser": "Denoising was by",
+    "decoder": "Labels were decoded by",
+    "analysis": "The analysis was",
+}
+INTERVAL_SOURCE = "Nadeau and Bengio 2003, Mach Learn 52:239"
+
+
+def methods(results: Results) -> str:
+    record = results.record
+    sentences = [_data(record["datasets"])]
+    for kind, lead in ROLES.items():
+        if used := [
+            _method(m, record["spec"][kind]) for m in record["methods"] if m["kind"] == kind
+        ]:
+            sentences.append(f"{lead} {'; '.join(used)}.")
+    sentences += dict.fromkeys(_folds(d) for d in record["datasets"] if d["folds"])
+    if "ci_low" in results.summary:
+        sentences.append(
+            "Scores are of pooled out-of-fold predictions, and confidence intervals allow for "
+            f"overlapping training sets ({INTERVAL_SOURCE})."
+        )
+    if "p" in results.summary:
+        sentences.append(
+            "For p values the labels were permuted and every stage that uses them was refitted; "
+            "p = (b + 1) / (n + 1), where b of n permutations scored at least as well."
+        )
+    versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
+    return " ".join([*sentences, f"Software: {versions}."])
+
+
+def _data(datasets: list[dict[str, Any]]) -> str:
+    def span(values: list) -> str:
+        return (
+            shown(values[0])
+            if min(values) == max(values)
+            else f"{shown(min(values))} to {shown(max(values))}"
+        )
+
+    first = datasets[0]
+    kind = "simulated " if any(d["simulated"] for d in datasets) else ""
+    subject = f"The {kind}data" if len(datasets) == 1 else f"Each of {len(datasets)} {kind}datasets"
+    text = (
+        f"{subject} had {span([d['shape'][0] for d in datasets])} trials in "
+        f"{span([len(d['classes']) for d in datasets])} classes, and "
+        f"{span([d['shape'][1] for d in datasets])} channels"
+    )
+    if first["bin"] and all(
+        (d["bin"], d["window"]) == (first["bin"], first["window"]) for d in datasets
+    ):
+        text += " from {:g} to {:g} s in {:g} ms bins".format(*first["window"], first["bin"] * 1000)
+    sources = "; ".join(filter(None, dict.fromkeys(d["citation"] for d in datasets)))
+    return text + (f" ({sources})." if sources else ".")
+
+
+def _method(method: dict[str, Any], entries: list[dict[str, Any]]) -> str:
+    values: dict[str, dict[str, None]] = {}
+    for entry in entries:
+        for key, value in entry.items():
+            if (
+                entry["name"] == method["label"]
+                and key not in ("type", "name")
+                and value is not None
+            ):
+                tuned = isinstance(value, dict) and "tune" in value
+                text = f"{value['tune']} by nested cross-validation" if tuned else shown(value)
+                values.setdefault(key, {})[text] = None
+    settings = ", ".join(f"{key} {' or '.join(texts)}" for key, texts in values.items())
+    details = "; ".join(filter(None, [method["summary"].rstrip("."), settings, method["citation"]]))
+    return f"{method['label']} ({details})" if details else method["label"]
+
+
+def _folds(dataset: dict[str, Any]) -> str:
+    cv = dataset["cv"]
+    style = "contiguous" if dataset["contiguous"] else "stratified, shuffled"
+    text = "Cross-validation " + (
+        "left one out" if cv["folds"] == "loo" else f"used {dataset['folds']} {style} folds"
+    )
+    text += f", repeated {cv['repeats']} times" if cv["repeats"] > 1 else ""
+    text += f", with groups of {cv['group_by']} kept whole" if cv["group_by"] else ""
+    text += ", with training classes subsampled to equal size" if cv["balance"] else ""
+    text += f" (seed {dataset['seed']}); every fitted stage saw training trials only"
+    if cv["calibration"]:
+        text += f", those before the decoder a separate {cv['calibration']:.0%} of the trials"
+    return text + "."

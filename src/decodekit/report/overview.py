@@ -1,0 +1,94 @@
+"""The results in brief: one line per row, and one sentence for the whole."""
+
+import pandas as pd
+
+from decodekit.core.results import NAME_COLUMNS, STATISTICS, Results
+from decodekit.report.rows import across_datasets, main_metric, naming, row_label, shown, varying
+
+MOST_LINES_PER_ROW = 6
+
+
+def brief(results: Results) -> pd.DataFrame:
+    """The summary's lines that a person reads first: of a time course, only its peak."""
+    parts = []
+    for _, table in results.summary.groupby("analysis", sort=False):
+        names = naming(results, table)
+        if "balanced_accuracy" in set(table["metric"]):
+            best = table[table["metric"] == main_metric(table)]
+            peaks = best.groupby(names, sort=False, dropna=False)["mean"].idxmax()
+            is_course = len(peaks) < len(best)
+            keep = table.index.isin(peaks) | (
+                (table["metric"] == "circular_error") & (not is_course)
+            )
+            parts.append(
+                table[keep].assign(
+                    metric=lambda t, c=is_course: ("peak " if c else "") + t["metric"]
+                )
+            )
+        else:
+            repeats = table.groupby([*names, "metric"], dropna=False)["mean"].transform("size")
+            few = table[repeats <= MOST_LINES_PER_ROW]
+            parts.append(
+                few if len(few) else table.groupby(names, dropna=False).head(MOST_LINES_PER_ROW)
+            )
+    return pd.concat(parts)
+
+
+def overview(results: Results) -> pd.DataFrame:
+    """`brief` as text, without the columns that say nothing. Controls come last."""
+    table = brief(results).sort_values("uses_test_labels", kind="stable")
+    text = pd.DataFrame(index=table.index)
+    for name in naming(results, table):
+        is_idle = name in ("selector", "denoiser", "decoder") and (table[name] == "none").all()
+        if not is_idle and (name != "dataset" or table[name].nunique() > 1):
+            text[name] = table[name].map(shown, na_action="ignore")
+    for prefix, title in (("", "window (s)"), ("test_", "tested (s)")):
+        if f"{prefix}t_stop" in table:
+            text[title] = _ranges(table[f"{prefix}t_start"], table[f"{prefix}t_stop"], "g")
+    known = (*NAME_COLUMNS, *STATISTICS, *results.record["each"], "metric", "uses_test_labels")
+    for name in table.columns.difference(known, sort=False):
+        if not name.endswith(("t_start", "t_stop")):
+            text[name] = table[name].map(shown, na_action="ignore")
+    text["metric"] = table["metric"].str.replace("_", " ")
+    text["mean"] = table["mean"].map("{:.3f}".format)
+    if "ci_low" in table:
+        text["95% CI"] = _ranges(table["ci_low"], table["ci_high"], ".3f")
+    text["chance"] = table["chance"].map("{:.3f}".format, na_action="ignore")
+    if "p_corrected" in table:
+        text["corrected p"] = table["p_corrected"].map("{:.3g}".format, na_action="ignore")
+    text["note"] = table["uses_test_labels"].map({True: "control: uses test labels"})
+    return text.dropna(axis=1, how="all").fillna("")
+
+
+def headline(results: Results) -> str:
+    """The best decoding result against chance; empty if nothing was decoded."""
+    summary = results.summary
+    decoded = summary[summary["metric"] == "balanced_accuracy"]["analysis"].unique()
+    if not len(decoded):
+        return ""
+    group = across_datasets(results, decoded[0])
+    table = summary[summary["analysis"] == decoded[0]] if group is None else group
+    table = table[(table["metric"] == main_metric(table)) & ~table["uses_test_labels"]]
+    if table.empty:
+        return ""
+    best = table.loc[table["mean"].idxmax()]
+    columns = dict.fromkeys(
+        [*varying(results, table), "decoder", *([] if group is None else ["dataset"])]
+    )
+    sentence = f"{best['metric'].replace('_', ' ').capitalize()} {best['mean']:.1%} against {best['chance']:.1%} by chance"
+    facts = [row_label(best[list(columns)].to_dict())]
+    if pd.notna(best.get("t_stop")):
+        facts.append(f"{best['t_start']:g} to {best['t_stop']:g} s")
+    if pd.notna(best.get("p_corrected")):
+        facts.append(f"corrected p = {best['p_corrected']:.3g}")
+    caveat = (
+        f" This is the best of {len(table)} results, so it is optimistic." if len(table) > 1 else ""
+    )
+    return f"{sentence} ({'; '.join(facts)}).{caveat}"
+
+
+def _ranges(low: pd.Series, high: pd.Series, style: str) -> list[str | None]:
+    return [
+        None if pd.isna(a) else f"{a:{style}} to {b:{style}}"
+        for a, b in zip(low, high, strict=True)
+    ]

@@ -1,0 +1,87 @@
+"""One look for all figures: colour-blind safe, and legible with many classes or rows."""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, without the yellow that vanishes on white.
+PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+GREY = "#777777"
+DASHES = ["-", "--", "-.", ":"]
+MOST_PANELS = 12
+MOST_TICKS = 18
+RC: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "text.parse_math": False,  # a label such as $5 is text
+    "svg.fonttype": "none",
+    "svg.hashsalt": "decodekit",
+}
+
+
+@dataclass
+class Plot:
+    """A figure of the report. `name` becomes its file name."""
+
+    name: str
+    caption: str
+    figure: Figure
+
+
+def panels(
+    count: int, size: tuple[float, float] = (3.4, 3.0), columns: int = 3, **shared: Any
+) -> tuple[Figure, list[Any]]:
+    """A figure of `count` axes, each about `size` inches. `shared` goes to `Figure.subplots`."""
+    columns = min(count, columns)
+    rows = ceil(count / columns)
+    figure = Figure((size[0] * columns, size[1] * rows), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    for unused in axes[count:]:
+        unused.remove()
+    return figure, axes[:count]
+
+
+def first_panels(parts: Any) -> tuple[list, str]:
+    """At most `MOST_PANELS` of `parts`, and a sentence for the caption if any were left out."""
+    parts = list(parts)
+    note = (
+        f" The first {MOST_PANELS} of {len(parts)} are drawn." if len(parts) > MOST_PANELS else ""
+    )
+    return parts[:MOST_PANELS], note
+
+
+def line_style(position: int) -> dict[str, Any]:
+    """Colours first, then dashes."""
+    turn, colour = divmod(position, len(PALETTE))
+    return {"color": PALETTE[colour], "linestyle": DASHES[turn % len(DASHES)]}
+
+
+def class_colours(count: int) -> list:
+    return (
+        PALETTE[:count]
+        if count <= len(PALETTE)
+        else list(colormaps["viridis"](np.linspace(0, 0.95, count)))
+    )
+
+
+def name_ticks(axis: Any, names: list[str], **text: Any) -> None:
+    """Ticks at 0, 1, ..., thinned out where there are many."""
+    step = ceil(len(names) / MOST_TICKS)
+    axis.set_ticks(range(0, len(names), step), [clipped(name) for name in names[::step]], **text)
+
+
+def clipped(text: str, most: int = 24) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def metric_label(metric: str) -> str:
+    words = metric.replace("_", " ").capitalize()
+    return f"{words} (fraction correct)" if metric.endswith("accuracy") else words
