@@ -241,7 +241,7 @@ def test_xds(tmp_path, v73):
     assert list(trials.labels) == [315, 180] and trials.period == 360
     assert marked(trials) == [(0, "elec93", 0.0), (1, "elec7", -0.05)]
     reasons = trials.excluded.set_index("id")["reason"]
-    expected = {2: "not rewarded", 3: "no time", 4: "no start or end", 5: "observed"}
+    expected = {2: "not rewarded", 3: "aligning event", 4: "no start or end", 5: "observed"}
     assert all(words in reasons[trial] for trial, words in expected.items())
     keys = {"trials": {"result": "F"}, "align": "start", "window": [0, 2]}
     assert marked(load("center_out", tmp_path / "Mihili.mat", **keys)) == [(2, "elec93", 1.0)]

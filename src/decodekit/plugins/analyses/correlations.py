@@ -1,0 +1,131 @@
+"""Noise and signal correlations, before and after denoising."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+from scipy.stats import wasserstein_distance
+
+from decodekit.core.analysis import Findings
+from decodekit.core.frames import prefixed, stacked
+from decodekit.core.parameters import plugin
+from decodekit.core.pipeline import Pipeline, derived_seed
+from decodekit.core.study import HeldOut, Study
+from decodekit.errors import Unsuitable
+from decodekit.numerics.correlation import expected_size, noise_and_signal
+from decodekit.plugins.analyses._noise import NoiseAnalysis, result
+from decodekit.plugins.analyses._weights import checked_decoders, weight_angles
+
+HISTOGRAM_EDGES = np.linspace(-1, 1, 81).round(3)
+
+
+@plugin
+class Correlations(NoiseAnalysis):
+    """Noise and signal correlations of all channel pairs, before and after any denoiser.
+
+    over: `counts` correlates each trial's total over the window; `bins` takes every bin of every
+        trial as a sample.
+    max_channels: the table and the figure show the pairs of at most this many evenly spaced
+        channels. The summary and the histograms always cover all pairs.
+    decoders: two or more linear decoders, whose pooling weights are compared by their angles.
+    """
+
+    over: Literal["counts", "bins"] = "counts"
+    max_channels: Annotated[int, Field(ge=2)] = 128
+    decoders: Annotated[list[str | dict[str, Any]], Field(min_length=2)] | None = None
+
+    def check(self, study: Study, pipeline: Pipeline) -> None:
+        super().check(study, pipeline)
+        info = pipeline.check(study.info(study.whole))
+        if info.n_channels < 2:
+            raise Unsuitable("correlations need at least two channels")
+        if _degrees_of_freedom(study.codes[study.held_out_rows(pipeline)[1]]) < 2:
+            raise Unsuitable("noise correlations need repeated trials of a class")
+        checked_decoders(self.decoders or [], info)
+
+    def measure(self, study: Study, pipeline: Pipeline, held: HeldOut) -> Findings:
+        codes, info = study.codes[held.rows], held.chain.info
+        assert info.channels is not None
+        ids = study.trials.channels.index
+        if pipeline.selector:
+            ids = ids[held.chain.stages[0].selected]  # type: ignore[attr-defined]
+        floor = expected_size(_degrees_of_freedom(codes)) if self.over == "counts" else np.nan
+        stages = {"before": self._pairs(held.before, codes, ids)}
+        if pipeline.preprocess or pipeline.denoiser:
+            stages["after"] = self._pairs(held.after, codes, info.channels.index)
+            rows = stages["after"].results(floor) + stages["after"].changes(stages["before"])
+            rows += stages["before"].results(floor, "_before")
+        else:
+            rows = stages["before"].results(floor)
+        tables = {
+            "correlations": _by_stage({s: p.table(self.max_channels) for s, p in stages.items()}),
+            "correlation_histogram": _by_stage({s: p.histogram() for s, p in stages.items()}),
+        }
+        if self.decoders:
+            info = replace(info, groups=study.info(study.whole, held.rows).groups)
+            decoders, y = checked_decoders(self.decoders, info), study.trials.labels[held.rows]
+            angles = weight_angles(decoders, held.after, y, info, derived_seed(study.seed))
+            for pair, values in angles.groupby("pair", sort=False)["angle"]:
+                rows.append(result("weight_angle", values, pair=pair))
+            tables["weight_angles"] = angles
+        return Findings(pd.DataFrame(rows), tables=tables)
+
+    def _pairs(self, X: np.ndarray, codes: np.ndarray, ids: pd.Index) -> "Pairs":
+        samples = X.sum(axis=2, keepdims=True, dtype=float) if self.over == "counts" else X
+        upper = np.triu_indices(len(ids), 1)
+        noise, signal = noise_and_signal(samples, codes)
+        return Pairs(ids, noise[upper], signal[upper])
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The upper triangles of the two correlation matrices."""
+
+    ids: pd.Index
+    noise: np.ndarray
+    signal: np.ndarray
+
+    def results(self, floor: float, suffix: str = "") -> list[dict[str, Any]]:
+        return [
+            result(f"noise_correlation{suffix}", self.noise, chance=0.0),
+            result(f"abs_noise_correlation{suffix}", np.abs(self.noise), chance=floor),
+            result(f"signal_correlation{suffix}", self.signal),
+            result(f"wasserstein{suffix}", _distance(self.noise, self.signal)),
+        ]
+
+    def changes(self, before: "Pairs") -> list[dict[str, Any]]:
+        rows = [result("wasserstein_change", _distance(self.noise, before.noise))]
+        if self.ids.equals(before.ids):
+            signals = pd.DataFrame({"before": before.signal, "after": self.signal})
+            rows.append(result("signal_similarity", signals.corr().iloc[0, 1]))
+        return rows
+
+    def table(self, most: int) -> pd.DataFrame:
+        shown = np.zeros(len(self.ids), bool)
+        shown[np.linspace(0, len(shown) - 1, min(most, len(shown))).round().astype(int)] = True
+        first, second = np.triu_indices(len(shown), 1)
+        kept = shown[first] & shown[second]
+        pairs = {"channel_1": self.ids[first[kept]], "channel_2": self.ids[second[kept]]}
+        return pd.DataFrame(pairs | {"noise": self.noise[kept], "signal": self.signal[kept]})
+
+    def histogram(self) -> pd.DataFrame:
+        counts = {
+            name: np.histogram(values[np.isfinite(values)], HISTOGRAM_EDGES)[0]
+            for name, values in {"noise": self.noise, "signal": self.signal}.items()
+        }
+        return pd.DataFrame({"low": HISTOGRAM_EDGES[:-1], "high": HISTOGRAM_EDGES[1:]} | counts)
+
+
+def _degrees_of_freedom(codes: np.ndarray) -> int:
+    return len(codes) - len(np.unique(codes))
+
+
+def _distance(*samples: np.ndarray) -> float:
+    first, second = (values[np.isfinite(values)] for values in samples)
+    return wasserstein_distance(first, second) if len(first) and len(second) else np.nan
+
+
+def _by_stage(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return stacked([prefixed(table, {"stage": stage}) for stage, table in tables.items()])
