@@ -29,7 +29,8 @@ class _Dtype:
     def __init__(self, code: str, *_: object) -> None:
         if not re.fullmatch(r"[biufcSUO]\d*", code):
             raise pickle.UnpicklingError(f"it holds arrays of type {code!r}")
-        self.code, self.byte_order = code, "="
+        self.code = code
+        self.byte_order: Any = "="
 
     def __setstate__(self, state: tuple) -> None:
         self.byte_order = state[1]
@@ -39,7 +40,7 @@ class _Dtype:
 
 
 class _Array(np.ndarray):
-    def __setstate__(self, state: tuple) -> None:  # type: ignore[override]
+    def __setstate__(self, state: tuple) -> None:
         version, shape, dtype, fortran_order, values = state
         dtype = _Dtype.built(dtype)
         if dtype.hasobject and (dtype != np.dtype(object) or len(values) != prod(shape)):

@@ -50,7 +50,7 @@ class Correlations(NoiseAnalysis):
         assert info.channels is not None
         ids = study.trials.channels.index
         if pipeline.selector:
-            ids = ids[held.chain.stages[0].selected]  # type: ignore[attr-defined]
+            ids = ids[held.chain.stages[0].selected]
         floor = expected_size(_degrees_of_freedom(codes)) if self.over == "counts" else np.nan
         stages = {"before": self._pairs(held.before, codes, ids)}
         if pipeline.preprocess or pipeline.denoiser:

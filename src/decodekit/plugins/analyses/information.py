@@ -95,7 +95,7 @@ class Information(NoiseAnalysis):
             row = {"label_1": study.classes[i], "label_2": study.classes[j]}
             distance = 1.0
             if period:
-                row["difference"] = abs(circular_difference(*study.classes[[i, j]], period))
+                row["difference"] = abs(circular_difference(row["label_1"], row["label_2"], period))
                 distance = row["difference"] * _radians_per_unit(period)
             n_trials = min(len(responses[i]), len(responses[j]))
             task = fisher.Discrimination(responses[i][:n_trials], responses[j][:n_trials], distance)

@@ -27,7 +27,7 @@ class V1V4(Dataset):
     `day`; the channel column is `area`. Add receptive fields with `channel_table`.
 
     path: rec_neural_data.npy, or the folder that holds it.
-    labels: the file of classes; by default rec_labels.npy beside the data.
+    labels: the file of classes, from the data's folder; by default rec_labels.npy.
     """
 
     citation: ClassVar[str] = "Hadorn et al. 2022; recordings by Chen et al. 2020"
