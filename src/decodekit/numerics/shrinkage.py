@@ -33,7 +33,7 @@ def pair_moments(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     squares = samples * samples
     lengths = squares @ np.ones(samples.shape[-1], samples.dtype)
     fourth = np.vecdot(lengths, lengths) - np.einsum("...nd,...nd->...", squares, squares)
-    return (samples.mT @ samples).astype(float), fourth.astype(float)
+    return samples.mT @ samples, fourth
 
 
 def correlation_from(
@@ -44,7 +44,7 @@ def correlation_from(
     Correlations shrink towards zero by the share that minimises their expected squared error
     (Schaefer and Strimmer 2005).
     """
-    correlation = scatter / count[..., None, None]
+    correlation = np.divide(scatter, count[..., None, None], dtype=float)
     diagonal = np.einsum("...ii->...i", correlation)
     variance = diagonal.copy()
     diagonal[:] = 0

@@ -10,7 +10,7 @@ from decodekit.numerics.ensemble.gaussian import gaussian
 from decodekit.numerics.ensemble.modes import Modes, View, batches, scaled_modes, viewed
 from decodekit.numerics.ensemble.moments import Moments
 from decodekit.numerics.ensemble.poisson import poisson
-from decodekit.numerics.ensemble.pooling import log_class_prior, pool_weights, tempered
+from decodekit.numerics.ensemble.pooling import hedged, log_class_prior, pool_weights, tempered
 from decodekit.numerics.ensemble.readout import Readouts, log_likelihoods
 
 Family = Callable[[Moments, np.ndarray | None], dict[str, Readouts]]
@@ -41,11 +41,11 @@ def fit_ensemble(
         weights = pool_weights(evidence, codes[held_out.nonzero()[1]], log_prior)
         for model, weight in zip(models, weights, strict=True):
             model["choices"]["weight"] = float(weight)
-    return {"log_prior": log_prior, "views": views}
+    return {"log_prior": log_prior, "views": views, "n_trials": len(X)}
 
 
 def ensemble_scores(fitted: Fitted, X: np.ndarray) -> np.ndarray:
-    """Trials x classes: log probabilities, up to a constant for each trial."""
+    """Trials x classes: log probabilities."""
     scores = np.tile(fitted["log_prior"], (len(X), 1))
     for rows in batches(len(X), X[0].size):
         for view in fitted["views"]:
@@ -54,7 +54,7 @@ def ensemble_scores(fitted: Fitted, X: np.ndarray) -> np.ndarray:
             for model in view["models"]:
                 evidence = tempered(log_likelihoods(modes, model["weights"], model["offsets"]))
                 scores[rows] += model["choices"]["weight"] * evidence
-    return scores
+    return hedged(scores, fitted["n_trials"])
 
 
 def _totals(X: np.ndarray) -> np.ndarray:

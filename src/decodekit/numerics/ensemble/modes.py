@@ -29,8 +29,15 @@ def to_bins(modes: np.ndarray) -> np.ndarray:
     return modes if modes.shape[-3] == 1 else idct(modes, axis=-3, norm="ortho", overwrite_x=True)
 
 
+def octaves(n_modes: int) -> np.ndarray:
+    """Each mode's band: 0, 1, 2, 2, 3, 3, 3, 3, ..."""
+    return np.frexp(np.arange(n_modes))[1]
+
+
 def mix_slow_modes(matrices: np.ndarray, A: np.ndarray) -> None:
     """Multiply the leading modes of S x T x ... by S square matrices, in place."""
+    if A.shape[1] == 1:  # a single mode's matrices are all 1
+        return
     slow = A[:, : matrices.shape[1]]
     mixed = matrices.astype(A.dtype, copy=False) @ slow.reshape(*slow.shape[:2], -1)
     slow[:] = mixed.reshape(slow.shape)
@@ -52,7 +59,7 @@ def scaled_modes(values: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> n
 
 
 class Modes:
-    """The modes, T x n x C, of the `channels` that vary, each centred and scaled. Uses no labels."""
+    """The modes, T x n x C, of the `channels` that vary, centred and scaled without labels."""
 
     def __init__(self, values: np.ndarray) -> None:
         reach = np.ptp(values, axis=1).max(axis=0)

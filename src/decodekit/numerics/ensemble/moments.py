@@ -26,9 +26,9 @@ class Moments:
         self.sizes = members.sum(axis=2)
         self.freedom = np.maximum((self.sizes - 1).sum(axis=1), 1)
         self.means = (members / self.sizes[..., None]).astype(values.dtype)[:, None] @ values
-        self.batches = batches(len(codes), self.means[:, :, 0].size)
+        self._batches = batches(len(codes), self.means[:, :, 0].size)
         scatter = -(self.sizes[:, None, None] @ self.means**2)[:, :, 0]
-        for rows in self.batches:
+        for rows in self._batches:
             scatter += (trains[:, rows] @ values[:, rows] ** 2).swapaxes(0, 1)
         # One imagined residual of the total variance keeps a noiseless channel's weight finite.
         scatter = np.maximum(scatter, 0) + modes.variances
@@ -49,7 +49,7 @@ class Moments:
 
     def residuals(self) -> Iterator[np.ndarray]:
         """Batches, S x T x trials x C, of trials less their class's mean; zero if left out."""
-        for rows in self.batches:
+        for rows in self._batches:
             batch = self.means.take(self.codes[rows], axis=2)
             np.subtract(self.modes.values[:, rows], batch, out=batch)
             batch *= self.trains[:, None, rows, None]

@@ -19,6 +19,14 @@ def tempered(log_likelihoods: np.ndarray) -> np.ndarray:
     return -CREDIBLE_EVIDENCE * np.log1p(behind / CREDIBLE_EVIDENCE)
 
 
+def hedged(scores: np.ndarray, n_trials: int) -> np.ndarray:
+    """Log probabilities of n x K scores, no surer than so many training trials can warrant."""
+    guess = 1 / (n_trials + 2)
+    return np.logaddexp(
+        np.log1p(-guess) + log_softmax(scores, axis=1), np.log(guess / scores.shape[1])
+    )
+
+
 def log_class_prior(sizes: np.ndarray) -> np.ndarray:
     """Log class frequencies, shrunk to equal as far as chance explains their differences.
 
@@ -45,7 +53,8 @@ def _credibility(evidence: np.ndarray, codes: np.ndarray, log_prior: np.ndarray)
     """
     scores = log_softmax(FACTORS[:, None, None] * evidence + log_prior[:, None], axis=1)
     likelihoods = scores[:, codes, np.arange(len(codes))].sum(axis=1)
-    return FACTORS @ softmax(likelihoods + np.log(FACTOR_ODDS))
+    # Halved: two trials that resemble each other by luck count twice, once as each is held out.
+    return FACTORS @ softmax(likelihoods / 2 + np.log(FACTOR_ODDS))
 
 
 def _best_weights(evidence: np.ndarray, codes: np.ndarray, log_prior: np.ndarray) -> np.ndarray:

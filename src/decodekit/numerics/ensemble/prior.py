@@ -8,7 +8,7 @@ average over all strengths, weighted by their marginal likelihood.
 import numpy as np
 from scipy.special import softmax
 
-from decodekit.numerics.ensemble.modes import COUPLED_MODES, mix_slow_modes
+from decodekit.numerics.ensemble.modes import COUPLED_MODES, mix_slow_modes, octaves
 
 # Relative to the average channel.
 STRENGTHS = 3.0 ** np.arange(-3, 4)
@@ -35,16 +35,14 @@ def shrunk_means(
     basis, harmonics = _contrast_basis(root_sizes, turns)
     contrasts = across_classes((basis * root_sizes).mT, means)
 
-    octaves = np.frexp(np.arange(n_modes))[1]
-    by_mode = contrasts.reshape(n_sets, n_modes, -1)
-    of_mode, mode_axes = _signal_axes(by_mode, octaves, COUPLED_MODES)
+    of_mode, mode_axes = _signal_axes(contrasts, octaves(n_modes), COUPLED_MODES)
     mix_slow_modes(mode_axes.mT, contrasts)
 
     # Modes that hold only noise would blur the likeness of classes.
     reliability = of_mode / (1 + of_mode)
     emphasis = np.sqrt(reliability / reliability.mean(axis=1, keepdims=True)).astype(means.dtype)
     by_class = (contrasts * emphasis[:, :, None, None]).swapaxes(1, 2)
-    by_class = by_class.reshape(n_sets, n_classes - 1, -1)
+    by_class = by_class.reshape(n_sets, n_classes - 1, 1, -1)
     of_class, class_axes = _signal_axes(by_class, harmonics, n_classes)
     contrasts = across_classes(class_axes.mT, contrasts)
 
@@ -79,12 +77,15 @@ def _contrast_basis(
 def _signal_axes(
     samples: np.ndarray, bands: np.ndarray, coupled: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The signal's variances and principal axes in S x dimensions x samples with unit noise.
+    """The signal's variances and principal axes in S x dimensions x alike x samples.
 
+    The noise has unit variance, and samples along `alike` are taken to be equally strong.
     The second moment shrinks towards one variance for each band, as far as sampling error explains
     the difference. Only the first `coupled` dimensions are rotated.
     """
-    n_sets, n_dimensions, count = samples.shape
+    n_sets, n_dimensions, alike, _ = samples.shape
+    samples = samples.reshape(n_sets, n_dimensions, -1)
+    count = samples.shape[2]
     same_band = bands[:, None] == bands
     variances = np.vecdot(samples, samples) / count @ (same_band / same_band.sum(axis=0))
     axes = np.ones((n_sets, 1, 1))
@@ -93,9 +94,8 @@ def _signal_axes(
         size = samples.shape[1]
         second = (samples @ samples.mT).astype(float) / count
         target = variances[:, :size, None] * np.eye(size)
-        lengths = np.einsum("sdn,sdn->sn", samples, samples)
-        spread = np.vecdot(lengths, lengths) / count - (second**2).sum(axis=(1, 2))
-        error = np.maximum(spread, size**2) / count
+        lengths = np.einsum("sdn,sdn->sn", samples, samples).reshape(n_sets, alike, -1).mean(axis=1)
+        error = np.maximum((lengths**2).mean(axis=1), size**2) / count
         excess = second - target
         real = 1 - error / np.maximum((excess**2).sum(axis=(1, 2)), error)
         variances[:, :size], axes = np.linalg.eigh(target + real[:, None, None] * excess)
