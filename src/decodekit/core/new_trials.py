@@ -76,6 +76,8 @@ class Layout:
             return self._bare(path)
         else:
             keys = self.dataset if "path" in self.dataset else {"type": type_for(path)}
+            if isinstance(keys.get("columns"), dict):  # new trials need no labels
+                keys = keys | {"columns": {"channel": keys["columns"].get("channel", {})}}
             document = Document({"dataset": keys | self._time_keys() | {"path": str(path)}})
         loaded, *others = load_sources(Spec(document), None, document.content.get("seed", 0))
         if others:
@@ -83,6 +85,7 @@ class Layout:
         return self.matched(loaded.trials, may_exclude=True)
 
     def _bare(self, path: Path) -> Trials:
+        """Trials x channels x time, already in the model's layout."""
         try:
             data = np.load(path, allow_pickle=False)
         except (ValueError, EOFError) as error:

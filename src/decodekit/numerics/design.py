@@ -50,12 +50,19 @@ class Design:
 
     def transposed_times(self, T: np.ndarray) -> np.ndarray:
         """Z' T."""
-        return transposed(self.Z) @ T
+        return transposed(transposed(T) @ self.Z)
+
+    def squares_times(self, B: np.ndarray) -> np.ndarray:
+        """(Z * Z) B."""
+        return self._squared @ B
+
+    def moments(self, T: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Z' T and (Z * Z)' T."""
+        return self.transposed_times(T), transposed(transposed(T) @ self._squared)
 
     @cached_property
-    def row_squares(self) -> np.ndarray:
-        """The squared length of each trial, W x m."""
-        return np.einsum("wmd,wmd->wm", self.Z, self.Z)
+    def _squared(self) -> np.ndarray:
+        return self.Z * self.Z
 
     @cached_property
     def kernel(self) -> np.ndarray:
@@ -130,18 +137,26 @@ class Downdated(Design):
         return (self.totals.U @ B).take(self.train, axis=1) - self.centre[:, None] @ B
 
     def transposed_times(self, T: np.ndarray) -> np.ndarray:
-        padded = np.zeros((*T.shape[:-2], self.totals.U.shape[1], T.shape[-1]), self.dtype)
-        padded[..., self.train, :] = T
-        product = transposed(transposed(padded) @ self.totals.U)
-        product = product - self.centre[:, :, None] * T.sum(axis=-2, keepdims=True)
-        return product * self.gain[:, :, None]
+        return self._centred_sums(T)[0] * self.gain[:, :, None]
 
-    @cached_property
-    def row_squares(self) -> np.ndarray:
-        weight = (self.gain**2)[:, :, None]
-        pull = self.centre[:, :, None] * weight
-        squares = self.totals.squared @ weight - 2 * (self.totals.U @ pull)
-        return (squares + self.centre[:, None] @ pull)[:, self.train, 0]
+    def squares_times(self, B: np.ndarray) -> np.ndarray:
+        B = B * self.gain[:, :, None] ** 2
+        pull = self.centre[:, :, None] * B
+        squares = self.totals.squared @ B - 2 * (self.totals.U @ pull)
+        return squares.take(self.train, axis=1) + self.centre[:, None] @ pull
+
+    def moments(self, T: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        (sums, padded), centre = self._centred_sums(T), self.centre[:, :, None]
+        squares = transposed(padded @ self.totals.squared)
+        squares = squares - centre * (2 * sums + centre * T.sum(axis=-2, keepdims=True))
+        return sums * self.gain[:, :, None], squares * self.gain[:, :, None] ** 2
+
+    def _centred_sums(self, T: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(U[train] - centre)' T, and T' with zeros for the other trials."""
+        padded = np.zeros((*T.shape[:-2], T.shape[-1], self.totals.U.shape[1]), self.dtype)
+        padded[..., self.train] = transposed(T)
+        sums = transposed(padded @ self.totals.U)
+        return sums - self.centre[:, :, None] * T.sum(axis=-2, keepdims=True), padded
 
     @cached_property
     def gram(self) -> np.ndarray:

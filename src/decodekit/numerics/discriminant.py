@@ -1,94 +1,105 @@
 """Shrinkage linear discriminants for a stack of problems.
 
-The within-class scatter is the total scatter Z'Z minus U U', where U (d x K) holds the class sums
-over the root of their sizes. Only U depends on the labels, so by Woodbury's identity one
-factorisation of the total scatter serves every labeling.
+The covariance is (1 - s) S + s diag(v): S is the pooled within-class covariance, and v its diagonal,
+except that a feature which is constant within a class counts there with its overall variance. That
+keeps nearly silent features from looking precise.
 """
 
 import numpy as np
 
 from decodekit.numerics.design import Design, transposed
+from decodekit.numerics.shifted import ShiftedSolver
 from decodekit.numerics.stack import LinearReadout, log_priors, one_hot
 
-# Keeps the shrunk covariance invertible in single precision, and the total scatter in play.
-LEAST_SHRINKAGE, MOST_SHRINKAGE = 1e-4, 1 - 1e-4
+# Keep the shrunk covariance invertible in single precision, and S in play.
+LEAST_SHRINKAGE, MOST_SHRINKAGE = 1e-3, 1 - 1e-3
+CONSTANT = 1e-4  # a variance below this share of the mean square is rounding error
+BATCH_VALUES = 2**19  # of the matrices that are factorised together
 
 
 def fit_discriminant(
     design: Design, labelings: np.ndarray, n_classes: int, shrinkage: float | None
 ) -> LinearReadout:
-    """`shrinkage` pulls the pooled covariance to a multiple of I; None is Ledoit-Wolf."""
+    """`shrinkage` is s; None is Ledoit and Wolf's estimate from the residuals over root v."""
+    n_windows, n_features = design.mean.shape
+    size = n_features * min(n_features, len(design.train))
+    step = max(1, BATCH_VALUES // (n_windows * size))
+    batches = [labelings[first : first + step] for first in range(0, len(labelings), step)]
+    weights, offsets = zip(
+        *(_fit(design, batch, n_classes, shrinkage) for batch in batches), strict=True
+    )
+    return LinearReadout.unscaled(
+        design, np.concatenate(weights, axis=1).swapaxes(1, 2), np.concatenate(offsets, axis=1)
+    )
+
+
+def _fit(
+    design: Design, labelings: np.ndarray, n_classes: int, shrinkage: float | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (W x P x d x K) and offsets (W x P x K) for the standardised features."""
     n_labelings, n_trials = labelings.shape
     members = one_hot(labelings, n_classes, design.dtype)
     sizes = members.sum(axis=0)
-    roots = np.sqrt(sizes.clip(min=1))
-    # Centred, as Z is: the constant is the dual form's null direction, and would amplify rounding.
-    E = ((members - sizes / n_trials) / roots).reshape(n_trials, -1)
-
-    def blocks(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-        """The K x K product A' B of each window and labeling."""
-        A, B = (M.reshape(*M.shape[:-1], n_labelings, n_classes).swapaxes(-2, -3) for M in (A, B))
-        return (transposed(A) @ B).astype(float)
+    averaging = (members / sizes.clip(min=1)).reshape(n_trials, -1)
+    means, squares = (
+        transposed(moment).reshape(len(moment), n_labelings, n_classes, -1)
+        for moment in design.moments(averaging)
+    )
+    variances = squares - means**2
+    variances[variances <= CONSTANT * (squares + CONSTANT**0.5)] = 1
+    gain = ((sizes / n_trials)[:, None] @ variances) ** -0.5  # W x P x 1 x d
+    # From here on, features are in units of root v.
+    scaled_means = means * gain
 
     if design.is_dual:
-        left, projections = E, design.kernel @ E
+        residuals = design.Z[:, None] * gain
+        residuals -= members.swapaxes(0, 1) @ scaled_means
+        scatter = residuals @ transposed(residuals)
+        lengths = np.diagonal(scatter, axis1=2, axis2=3)
     else:
-        left = design.transposed_times(E)
-        projections = design.times(left)
-    between = blocks(E, projections)  # U' U
-
-    n_features = (design.inverse_sd > 0).sum(axis=1).clip(min=1)[:, None]
-    total = n_trials * n_features
-    within = np.maximum(total - np.trace(between, axis1=2, axis2=3), LEAST_SHRINKAGE * total)
+        scatter = transposed(means * -sizes[:, :, None]) @ means
+        scatter += design.gram[:, None]
+        scatter *= gain
+        scatter *= transposed(gain)
+        lengths = _residual_lengths(design, labelings, means, gain)
     if shrinkage is None:
-        projections = projections.reshape(-1, n_trials, n_labelings, n_classes)
-        weight = _ledoit_wolf(design, labelings, roots, projections, between, within, n_features)
+        weight = _ledoit_wolf(scatter, lengths, (design.inverse_sd > 0).sum(axis=1)[:, None])
     else:
-        weight = np.full(within.shape, shrinkage)
-    weight = weight.clip(LEAST_SHRINKAGE, MOST_SHRINKAGE)
+        weight = np.full(scatter.shape[:2], shrinkage)
+    weight = weight.clip(LEAST_SHRINKAGE, MOST_SHRINKAGE).astype(design.dtype)[:, :, None, None]
 
-    shifts = weight / (1 - weight) * within / n_features
-    solved = design.solver.solve(left, shifts.repeat(n_classes, axis=1))
-    if design.is_dual:
-        explained = blocks(projections.reshape(solved.shape), solved)
-        solved = design.transposed_times(solved)
+    def solve(B: np.ndarray) -> np.ndarray:
+        solver = ShiftedSolver(scatter.reshape(-1, *scatter.shape[2:]))
+        shifts = (n_trials * weight / (1 - weight)).reshape(-1, 1)
+        return solver.solve(B.reshape(-1, *B.shape[2:]), shifts).reshape(B.shape)
+
+    targets = transposed(scaled_means)
+    if design.is_dual:  # Woodbury's identity
+        weights = (targets - transposed(residuals) @ solve(residuals @ targets)) / weight
     else:
-        explained = blocks(left, solved)
-    woodbury = np.linalg.inv(np.eye(n_classes) - explained)
-    mixing = woodbury * (n_trials / (1 - weight))[:, :, None, None] / roots[:, None, :]
-    solved = solved.reshape(*solved.shape[:2], n_labelings, n_classes).swapaxes(1, 2)
-    weights = (solved @ mixing.astype(design.dtype)).swapaxes(1, 2)
-    lengths = np.einsum("wpkj,wpjk->wpk", explained, mixing) / roots
-    return LinearReadout.unscaled(design, weights, log_priors(sizes) - lengths / 2)
+        weights = solve(targets) * (n_trials / (1 - weight))
+    offsets = log_priors(sizes) - np.einsum("wpdk,wpdk->wpk", weights, targets) / 2
+    return weights * transposed(gain), offsets
 
 
-def _ledoit_wolf(
-    design: Design,
-    labelings: np.ndarray,
-    roots: np.ndarray,
-    projections: np.ndarray,
-    between: np.ndarray,
-    within: np.ndarray,
-    n_features: np.ndarray,
+def _residual_lengths(
+    design: Design, labelings: np.ndarray, means: np.ndarray, gain: np.ndarray
 ) -> np.ndarray:
-    """Ledoit and Wolf's weight for the within-class residuals, W x P, without forming them."""
-    n_trials = labelings.shape[1]
-    trial, labeling, own = np.arange(n_trials)[:, None], np.arange(len(labelings)), labelings.T
-    mean_squares = np.diagonal(between, axis1=2, axis2=3) / roots**2
-    residual_squares = (
-        design.row_squares[:, :, None]
-        - 2 * projections[:, trial, labeling, own] / roots[labeling, own]
-        + mean_squares[:, labeling, own]
-    )
-    product = design.smaller_product
-    scatter_squares = (
-        np.einsum("wij,wij->wi", product, product).sum(axis=1, dtype=float)[:, None]
-        - 2 * np.einsum("wmpk,wmpk->wpk", projections, projections).sum(axis=2, dtype=float)
-        + (between**2).sum(axis=(2, 3))
-    )
-    sampling_error = (residual_squares**2).sum(axis=1) - scatter_squares / n_trials
-    distance_from_target = scatter_squares - within**2 / n_features
-    is_informative = distance_from_target > 1e-6 * scatter_squares.clip(min=0)
-    return np.divide(
-        sampling_error, distance_from_target, out=np.ones_like(within), where=is_informative
-    )
+    """Each trial's squared distance from its class mean, W x P x m, without forming residuals."""
+    n_windows, n_labelings, n_classes, n_features = means.shape
+    pulls = means * gain**2
+    own = labelings + n_classes * np.arange(n_labelings)[:, None]
+    towards = design.times(transposed(pulls.reshape(n_windows, -1, n_features)))
+    mean_lengths = np.einsum("wpkd,wpkd->wpk", pulls, means).reshape(n_windows, -1)
+    lengths = transposed(design.squares_times(transposed(gain[:, :, 0] ** 2)))
+    return lengths - 2 * towards[:, np.arange(own.shape[1]), own] + mean_lengths[:, own]
+
+
+def _ledoit_wolf(scatter: np.ndarray, lengths: np.ndarray, n_features: np.ndarray) -> np.ndarray:
+    """The shrinkage weight, from the residuals' Gram or kernel matrix and squared lengths."""
+    squares = np.vecdot(scatter, scatter).sum(axis=2, dtype=float)
+    lengths = lengths.astype(float)
+    sampling_error = np.vecdot(lengths, lengths) - squares / lengths.shape[2]
+    from_target = squares - lengths.sum(axis=2) ** 2 / n_features.clip(min=1)
+    is_defined = from_target > 1e-6 * squares
+    return np.divide(sampling_error, from_target, out=np.ones_like(squares), where=is_defined)

@@ -88,6 +88,7 @@ def _folds(dataset: dict[str, Any]) -> str:
     text += f", repeated {cv['repeats']} times" if cv["repeats"] > 1 else ""
     text += f", with groups of {cv['group_by']} kept whole" if cv["group_by"] else ""
     text += ", with training classes subsampled to equal size" if cv["balance"] else ""
+    text += f", on {cv['per_class']} trials per class" if cv["per_class"] else ""
     text += f" (seed {dataset['seed']}); every fitted stage saw training trials only"
     if cv["calibration"]:
         text += f", those before the decoder a separate {cv['calibration']:.0%} of the trials"

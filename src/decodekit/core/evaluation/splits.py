@@ -88,12 +88,13 @@ class Splitter:
         return splits
 
     def split(self, codes: np.ndarray, repeat: int) -> Split:
-        rows, fold_of = self.order, np.full(len(codes), CALIBRATION)
+        rows, fold_of = self.order, np.full(len(codes), UNUSED)
         if not (self.in_runs or self.cv.shuffle is False):
             rows = np.arange(len(codes))
-        calibration = None
+        rows, calibration = self.drawn(rows, codes, repeat), None
         if self.cv.calibration:
             calibration, rows = self.set_aside(rows, codes, self.cv.calibration, repeat)
+            fold_of[calibration] = CALIBRATION
         fold_of[rows] = self.assign(rows, codes, self.n_folds(rows, codes), repeat)
         return Split(self.folds(fold_of, codes, repeat), fold_of, calibration, repeat)
 
@@ -201,10 +202,22 @@ class Splitter:
         """With `cv.balance`, equally many training trials of each class."""
         if not (self.cv.balance and len(train)):
             return train
-        rng = np.random.default_rng(derived_seed(self.seed, *seeds, 4))
-        members = [train[codes[train] == code] for code in np.unique(codes[train])]
-        fewest = min(map(len, members))
-        return np.sort(np.concatenate([rng.permutation(m)[:fewest] for m in members]))
+        sizes = np.bincount(codes[train])
+        return _subsample(train, codes, sizes[sizes > 0].min(), derived_seed(self.seed, *seeds, 4))
+
+    def drawn(self, rows: np.ndarray, codes: np.ndarray, repeat: int) -> np.ndarray:
+        """With `cv.per_class`, this repeat's trials."""
+        if not self.cv.per_class:
+            return rows
+        if (
+            codes is self.codes
+            and np.unique(codes[rows], return_counts=True)[1].min() < self.cv.per_class
+        ):
+            message = (
+                f"some classes have fewer than {self.cv.per_class} trials: {self._counts(rows)}"
+            )
+            raise DecodekitError(message, key="per_class")
+        return _subsample(rows, codes, self.cv.per_class, derived_seed(self.seed, repeat, 6))
 
     def apart(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         """The training trials whose window overlaps no test trial's in the recording."""
@@ -275,6 +288,13 @@ class Splitter:
     def wanted(self) -> np.ndarray:
         """Which classes every training set must hold."""
         return np.ones(len(self.classes), bool)
+
+
+def _subsample(rows: np.ndarray, codes: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """`count` of each class's rows at random, in their order."""
+    rng = np.random.default_rng(seed)
+    kept = [rng.permutation(rows[codes[rows] == code])[:count] for code in np.unique(codes[rows])]
+    return rows[np.isin(rows, np.concatenate(kept))]
 
 
 def _named_groups(table: pd.DataFrame, names: str | list[str] | None) -> np.ndarray | None:

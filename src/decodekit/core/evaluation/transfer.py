@@ -49,7 +49,11 @@ class TransferSplitter(Splitter):
         return np.bincount(self.codes[self.test], minlength=len(self.classes)) > 0
 
     def split(self, codes: np.ndarray, repeat: int) -> Split:
-        fold_of, train, calibration = np.full(len(codes), UNUSED), self.train, None
+        fold_of, train, calibration = (
+            np.full(len(codes), UNUSED),
+            self.drawn(self.train, codes, repeat),
+            None,
+        )
         if self.cv.calibration:
             calibration, train = self.set_aside(train, codes, self.cv.calibration, repeat)
             calibration = self.apart(calibration, self.test)

@@ -16,6 +16,7 @@ class Cv(BaseModel):
     group_by: trial columns whose groups are never split.
     calibration: a share of trials set aside, on which all stages before the decoder are fitted.
     balance: subsample each training set to equally large classes.
+    per_class: each repeat uses only this many trials of each class, drawn anew.
     """
 
     model_config = STRICT
@@ -26,3 +27,4 @@ class Cv(BaseModel):
     group_by: str | list[str] | None = None
     calibration: Annotated[float, Field(gt=0, lt=1)] | None = None
     balance: bool = False
+    per_class: Annotated[int, Field(ge=2)] | None = None

@@ -13,7 +13,7 @@ from decodekit.numerics.stack import Readout, Stack
 
 @plugin
 class Lda(LinearDecoder, LikelihoodDecoder):
-    """Linear discriminant analysis of z-scored bins, with a shrunk pooled covariance.
+    """Linear discriminant analysis of all bins, with the pooled covariance shrunk to its diagonal.
 
     shrinkage: from 0 to 1 (independent features); `auto` is Ledoit and Wolf's estimate from the
         within-class residuals.

@@ -1,0 +1,205 @@
+"""The conformance kit: `check_plugin("decoder", "centroid")` in a plugin's own tests.
+
+Every check runs on small simulated data, and raises AssertionError with what went wrong.
+"""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+from decodekit import api
+from decodekit.core.data.conform import conform
+from decodekit.core.data.dataset import Request
+from decodekit.core.estimators import Decoder
+from decodekit.core.model import load_model
+from decodekit.core.spec.choice import Choice
+from decodekit.core.trials import Trials
+from decodekit.errors import DecodekitError
+
+ANGLES = np.array([0.0, 22.5, 90.0])
+FALSE_ALARM = 1e-4  # of the check for chance on noise
+
+
+def example_trials(
+    repeats: int = 12, n_channels: int = 8, signal: float = 1.0, seed: int = 0
+) -> Trials:
+    """Simulated Poisson counts in 8 bins for three angles; with `signal=0`, pure noise."""
+    rng = np.random.default_rng(seed)
+    codes = rng.permutation(np.arange(len(ANGLES)).repeat(repeats))
+    rates = 3 * np.exp(0.5 * signal * rng.normal(size=(len(ANGLES), n_channels, 1)))
+    return Trials(
+        rng.poisson(rates[codes], (len(codes), n_channels, 8)).astype(float),
+        ANGLES[codes],
+        bin=0.05,
+        period=180,
+        table={"day": np.arange(len(codes)) % 2},
+        channels={"rf_overlap": np.ones(n_channels)},
+        simulated=True,
+    )
+
+
+class Subject:
+    """A plugin under test: its kind, its registered name, and parameters that make it quick."""
+
+    def __init__(self, kind: str, name: str, **parameters: Any) -> None:
+        self.kind, self.entry = kind, {"type": name, **parameters}
+        self.choice = Choice.of(kind, name, parameters)
+        self.trials = example_trials()
+
+    def fitted(self, trials: Trials | None = None, stage: Any = None) -> Any:
+        trials = trials or self.trials
+        stage = self.choice.build() if stage is None else stage
+        return stage.fit(trials.data, trials.labels, trials.info())
+
+    def spec(self, **more: Any) -> dict[str, Any]:
+        return {"decoder": "lda", "cv": {"folds": 3}, self.kind: self.entry} | more
+
+
+def output(stage: Any, X: np.ndarray) -> np.ndarray:
+    """The most exact thing that a fitted stage says about trials."""
+    if not isinstance(stage, Decoder):
+        return stage.transform(X)
+    names = ("predict_angle", "predict_proba", "decision_function", "predict")
+    return next(getattr(stage, name) for name in names if hasattr(stage, name))(X)
+
+
+def check_refit_is_deterministic(subject: Subject) -> None:
+    """Fitting again gives the same output, whatever the estimator was fitted on in between."""
+    stage, X = subject.fitted(), subject.trials.data
+    first = output(stage, X)
+    other = example_trials(seed=1)
+    output(subject.fitted(other, stage), other.data)
+    _same(output(subject.fitted(stage=stage), X), first, "a refit gave another output")
+
+
+def check_batch_independence(subject: Subject) -> None:
+    stage, X = subject.fitted(), example_trials(seed=2).data
+    together = output(stage, X)
+    _same(output(stage, X[::-1])[::-1], together, "a trial's output depends on the batch's order")
+    alone = np.concatenate([output(stage, X[[i]]) for i in range(6)])
+    _same(alone, together[:6], "a trial's output depends on the other trials in its batch")
+
+
+def check_input_is_unchanged(subject: Subject) -> None:
+    trials = example_trials()
+    output(subject.fitted(trials), trials.data)
+    assert np.array_equal(trials.data, subject.trials.data), "the input was changed in place"
+    assert np.array_equal(trials.labels, subject.trials.labels), "the labels were changed in place"
+
+
+def check_label_types(subject: Subject) -> None:
+    """Fractional labels work, and so does text unless the plugin needs angles."""
+    variants = [subject.trials]
+    if not subject.choice.example.needs_period:
+        texts = np.char.add("class ", subject.trials.labels.astype(str))
+        variants.append(replace(subject.trials, labels=texts, period=None))
+    for trials in variants:
+        stage = subject.fitted(trials)
+        if isinstance(stage, Decoder):
+            assert np.isin(stage.predict(trials.data), trials.labels).all(), (
+                "it predicts unknown labels"
+            )
+        else:
+            assert np.isfinite(stage.transform(trials.data)).all(), "its output is not finite"
+
+
+def check_label_tag(subject: Subject) -> None:
+    """A stage that declares `uses_labels = False` is not refitted for permutations."""
+    if not subject.choice.example.uses_labels:
+        relabelled = replace(subject.trials, labels=np.roll(subject.trials.labels, 1))
+        outputs = [output(subject.fitted(t), t.data) for t in (subject.trials, relabelled)]
+        _same(outputs[0], outputs[1], "it declares `uses_labels = False`, but uses them")
+
+
+def check_chance_on_noise(subject: Subject) -> None:
+    noise = example_trials(repeats=30, n_channels=24, signal=0)
+    predictions = api.run(subject.spec(), data=noise, jobs=1).predictions
+    accuracy = (predictions["label"] == predictions["predicted"]).mean()
+    limit = binom.isf(FALSE_ALARM, len(noise), 1 / len(ANGLES)) / len(noise)
+    assert accuracy <= limit, f"it decodes pure noise at {accuracy:.2f}"
+
+
+def check_save_and_load(subject: Subject) -> None:
+    model, X = api.fit(subject.spec(), data=subject.trials), example_trials(seed=2).data
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(folder)
+        loaded = load_model(folder)
+    outputs = [output(one.decoder, one.transform(X)) for one in (model, loaded)]
+    _same(outputs[1], outputs[0], "a saved model gives another output")
+
+
+def check_fast_path(subject: Subject) -> None:
+    """A run, which may stack windows and folds, predicts as `fit` and `predict` do."""
+    if "random_state" in subject.choice.resolved() | subject.choice.parameters(seed=0):
+        return  # the run gives each fold its own seed
+    trials, width = subject.trials, 4
+    sliding = {"type": "sliding", "width": width * 0.05, "stride": width * 0.05}
+    predictions = api.run(subject.spec(analysis=sliding), data=trials, jobs=1).predictions
+    differing = 0
+    for (start, _), part in predictions.groupby(["t_start", "fold"]):
+        window = slice(first := round(start / 0.05), first + width)
+        X, train = trials.data[:, :, window], np.setdiff1d(range(len(trials)), part["trial"])
+        decoder = subject.choice.build().fit(X[train], trials.labels[train], trials.info(window))
+        differing += (decoder.predict(X[part["trial"]]) != part["predicted"]).sum()
+    # One near-tie may fall the other way in single precision.
+    assert differing <= 1, f"{differing} predictions differ between a run and plain fits"
+
+
+def check_dataset(subject: Subject) -> None:
+    """It gives labelled trials, the same ones each time."""
+    first, second = (conform(subject.choice.build().load(Request()), Request()) for _ in range(2))
+    assert first.labels is not None, "it gives no labels by default"
+    assert np.array_equal(first.labels, second.labels), "two loads gave different labels"
+    assert np.array_equal(first.data, second.data), "two loads gave different data"
+
+
+def check_analysis(subject: Subject) -> None:
+    """It gives a summary, the same each time and after saving, and leaves the data alone."""
+    trials = example_trials(repeats=20)
+    with tempfile.TemporaryDirectory() as folder:
+        first = api.run(subject.spec(), data=trials, jobs=1).summary
+        for _ in range(2):  # the second run reads the saved jobs
+            api.run(subject.spec(), folder, data=trials, jobs=1, report=False)
+        again = api.read_results(folder).summary
+    assert len(first) and first["mean"].notna().any(), "its summary holds no result"
+    pd.testing.assert_frame_equal(
+        again, first, check_dtype=False, obj="the summary of a second run"
+    )
+    assert np.array_equal(trials.data, example_trials(repeats=20).data), "it changed the data"
+
+
+_STAGE_CHECKS: list[Callable[[Subject], None]] = [
+    check_refit_is_deterministic,
+    check_batch_independence,
+    check_input_is_unchanged,
+    check_label_types,
+    check_label_tag,
+    check_chance_on_noise,
+    check_save_and_load,
+]
+CHECKS = {
+    "dataset": [check_dataset],
+    "selector": _STAGE_CHECKS,
+    "denoiser": _STAGE_CHECKS,
+    "decoder": [*_STAGE_CHECKS, check_fast_path],
+    "analysis": [check_analysis],
+}
+
+
+def check_plugin(kind: str, name: str, /, **parameters: Any) -> None:
+    """Run every check for an installed plugin of this kind."""
+    if kind not in CHECKS:
+        raise DecodekitError(f"kind must be one of {', '.join(CHECKS)}, not {kind!r}")
+    subject = Subject(kind, name, **parameters)
+    for check in CHECKS[kind]:
+        check(subject)
+
+
+def _same(actual: np.ndarray, expected: np.ndarray, message: str) -> None:
+    tolerance = 1e-4 * np.abs(expected).max()
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance, err_msg=message)

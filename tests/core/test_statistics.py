@@ -1,0 +1,145 @@
+import numpy as np
+import pytest
+from scipy import stats
+from support import gaussian
+
+import decodekit as dk
+from decodekit.core.evaluation import significance
+
+
+def p_of(spec, trials, column="p"):
+    summary = dk.run(spec, data=trials, jobs=1).summary
+    return summary[column][summary["metric"] == "accuracy"].to_numpy()
+
+
+@pytest.mark.parametrize(
+    "stages",
+    [
+        {"decoder": "ridge"},
+        {"decoder": "lda"},
+        {"decoder": "lda", "denoiser": {"type": "pca", "n_components": 3}},
+        {"decoder": "lda", "selector": {"type": "anova", "k": 3}},
+    ],
+    ids=["ridge", "lda", "label-free stage", "label-using stage"],
+)
+def test_p_equals_refitting_everything(stages):
+    trials, count = gaussian(60, bins=2, signal=0.15), 30
+    spec = stages | {"cv": {"folds": 3}, "analysis": {"type": "sliding", "permutations": count}}
+    plan = dk.validate(spec, data=trials)
+    ((split, labelings),) = plan.cases[0].study.splitter.null(count)
+
+    def hits(y, t):
+        total = 0
+        for fold in split.folds:
+            model = dk.fit(stages, data=dk.Trials(trials.data[fold.train, :, t], y[fold.train]))
+            total += (model.predict(trials.data[fold.test, :, t]) == y[fold.test]).sum()
+        return total
+
+    observed, *null = np.array(
+        [[hits(y, t) for t in range(2)] for y in [trials.labels, *labelings]]
+    )
+    assert p_of(spec, trials) == pytest.approx(((null >= observed).sum(axis=0) + 1) / (count + 1))
+    by_maximum = (np.max(null, axis=1)[:, None] >= observed).sum(axis=0)
+    assert p_of(spec, trials, "p_corrected") == pytest.approx((by_maximum + 1) / (count + 1))
+
+
+def test_blocks_with_one_label_each_are_permuted_whole():
+    block = np.arange(12).repeat(5)
+    X = np.random.default_rng(0).normal(size=(60, 4)) + 5 * (block % 2)[:, None]
+    trials = dk.Trials(X, block % 2, table={"block": block})
+    spec = {
+        "decoder": "ridge",
+        "cv": {"folds": 3, "group_by": "block"},
+        "analysis": {"type": "score", "permutations": 99},
+    }
+    for _, labelings in dk.validate(spec, data=trials).cases[0].study.splitter.null(20):
+        assert not np.ptp(labelings.reshape(-1, 12, 5), axis=2).any()
+    assert p_of(spec, trials) <= 0.03
+
+
+@pytest.mark.parametrize(
+    "case", ["plain", "max", "cluster", "drift within blocks", "drift between blocks"]
+)
+def test_false_positives_stay_at_five_percent(case):
+    simulations, alarms, block = 200, 0, np.arange(8).repeat(6)
+    for seed in range(simulations):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(48, 5, 5 if case in ("max", "cluster") else 1)), np.arange(48) % 2
+        cv = {"folds": 4}
+        if "drift" in case:
+            X += 2 * rng.normal(size=(8, 5, 1))[block]
+            # Classes are uneven over blocks, so the drift alone predicts them.
+            within = rng.random(48) < np.where(block % 2, 0.8, 0.2)
+            y, cv = (
+                rng.permutation(np.arange(8) % 2)[block] if "between" in case else within,
+                {"group_by": "block"},
+            )
+        analysis = {
+            "type": "sliding",
+            "permutations": 39,
+            "correction": "cluster" if case == "cluster" else "max",
+        }
+        spec = {"seed": seed, "decoder": "ridge", "cv": cv, "analysis": analysis}
+        alarms += (
+            p_of(spec, dk.Trials(X, y, bin=0.1, table={"block": block}), "p_corrected").min()
+            <= 0.05
+        )
+    assert 1 <= alarms <= stats.binom.isf(0.01, simulations, 0.05)
+
+
+def test_clusters_find_a_weak_broad_effect_that_the_maximum_misses():
+    null = np.random.default_rng(0).normal(size=(30, 1, 999))
+    observed = np.zeros((30, 1))
+    observed[10:18] = 2.2
+    assert significance.corrected_by_maximum(observed, null).min() > 0.2
+    significant = significance.corrected_by_clusters(observed, null) < 0.01
+    assert np.flatnonzero(significant).tolist() == list(range(10, 18))
+
+
+def test_paired_comparison_is_the_corrected_resampled_t_test():
+    results = dk.run({"denoiser": ["none", "shuffle"], "decoder": "lda"}, data=gaussian(signal=0.3))
+    scores = results.scores.query("metric == 'accuracy'").pivot(
+        index="fold", columns="denoiser", values="score"
+    )
+    change = scores["shuffle"] - scores["none"]
+    t = change.mean() / np.sqrt(change.var() * (1 / 10 + 1 / 9))
+    row = results.tables["comparisons"].iloc[0]
+    assert (row["denoiser"], row["against"]) == ("shuffle", "none")
+    assert [row["difference"], row["p"]] == pytest.approx(
+        [change.mean(), 2 * stats.t.sf(abs(t), 9)]
+    )
+
+
+def test_the_interval_of_a_perfect_score_is_wilsons():
+    row = dk.run({"decoder": "lda"}, data=gaussian(signal=9)).summary.iloc[0]
+    expected = stats.binomtest(90, 90).proportion_ci(method="wilson")
+    assert [row["ci_low"], row["ci_high"]] == pytest.approx(list(expected))
+
+
+def test_several_sessions_get_a_group_mean_and_paired_tests(tmp_path):
+    for seed in range(8):
+        trials = gaussian(40, classes=2, signal=0, seed=seed)
+        trials.data[:, 0, 2:] += 2.5 * trials.labels[:, None]
+        np.savez(tmp_path / f"day{seed}.npz", X=trials.data, y=trials.labels)
+    dataset = {
+        "path": tmp_path / "day*.npz",
+        "data": "X",
+        "axes": ["trial", "channel", "time"],
+        "dt": 0.1,
+    }
+    dataset |= {"columns": {"trial": {"y": "y"}}, "label": "y"}
+    results = dk.run(
+        {"dataset": dataset, "decoder": ["lda", "max_correlation"], "analysis": "sliding"}
+    )
+    means = (
+        results.summary.query("metric == 'accuracy'")
+        .set_index(["decoder", "t_start", "dataset"])["mean"]
+        .sort_index()
+    )
+    group = results.tables["group"].query("metric == 'accuracy' and decoder == 'lda'")
+    assert group["mean"].tolist() == pytest.approx(means["lda"].groupby("t_start").mean().tolist())
+    assert (group["p_corrected"] < 0.05).tolist() == [False, False, True, True]
+    paired = results.tables["comparisons"].query("dataset == 'all' and metric == 'accuracy'")
+    assert paired["p"].iloc[0] == pytest.approx(
+        stats.ttest_rel(means["lda", 0.0], means["max_correlation", 0.0]).pvalue
+    )

@@ -1,0 +1,46 @@
+"""What several test files need."""
+
+import subprocess
+import sys
+
+import numpy as np
+
+import decodekit as dk
+from decodekit.core.parameters import signature
+from decodekit.core.registry import installed
+
+
+def built_in(kind):
+    return [plugin.name for plugin in installed().of_kind(kind) if plugin.package == "decodekit"]
+
+
+def quick(kind, name):
+    """Parameters that keep a plugin's fit short on tiny data."""
+    wanted = {"epochs": 2, "k": 4, "train": {"day": 0}, "test": {"day": 1}}
+    taken = signature(installed().find(kind, name).load())
+    return {key: value for key, value in wanted.items() if key in taken}
+
+
+def gaussian(n=90, channels=6, bins=4, classes=3, signal=0.5, seed=0, **keys):
+    """Simulated trials with shared noise and class means in every bin."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(n) % classes)
+    X = rng.normal(size=(n, channels, bins)) + rng.normal(size=(n, 1, bins))
+    X += signal * rng.normal(size=(classes, channels, bins))[y]
+    return dk.Trials(X, y, **{"bin": 0.1} | keys)
+
+
+def accuracy(results, **where):
+    table = results.summary[results.summary["metric"] == "accuracy"]
+    for name, value in where.items():
+        table = table[table[name] == value]
+    return table["mean"].item() if len(table) == 1 else table["mean"].to_numpy()
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "decodekit", *map(str, arguments)]
+
+
+def cli(*arguments, **options):
+    """The command line in a process of its own."""
+    return subprocess.run(command(*arguments), capture_output=True, text=True, **options)
