@@ -83,12 +83,6 @@ class Loss:
         odds *= self.used / odds.sum(axis=2, keepdims=True)
         return odds
 
-    def along(self, probabilities: np.ndarray, change: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The errors, and the loss's first and second derivatives along a change of scores."""
-        errors, weighted = probabilities - self.targets, probabilities * change
-        mean = weighted.sum(axis=2, keepdims=True)
-        return errors, _dot(errors, change), _dot(weighted, change) - _dot(mean, mean)
-
 
 def fit_logistic(features: Features, loss: Loss, C: float) -> np.ndarray:
     """The weights and, last, the offset (W x N x J x (d + 1)) that minimise loss + |w|^2 / 2C."""
@@ -174,12 +168,16 @@ def _line_search(
     length = (first_slope < 0) * np.array(not from_zero, scores.dtype)
     low, high = np.zeros_like(length), np.full_like(length, np.inf)
     for trials_left in reversed(range(MOST_TRIALS)):
-        errors, slope, curvature = loss.along(loss.probabilities(scores + length * change), change)
-        slope += penalty_slope + length * penalty_curvature
+        probabilities = loss.probabilities(scores + length * change)
+        errors = probabilities - loss.targets
+        slope = _dot(errors, change) + penalty_slope + length * penalty_curvature
         is_done = (np.abs(slope) <= -FLATNESS * first_slope) | (first_slope >= 0)
         if is_done.all() or not trials_left:
             break
         low, high = np.where(slope < 0, length, low), np.where(slope < 0, high, length)
+        weighted = probabilities * change
+        mean = weighted.sum(axis=2, keepdims=True)
+        curvature = _dot(weighted, change) - _dot(mean, mean)
         guess = length - _ratio(slope, curvature.clip(min=0) + penalty_curvature)
         fallback = np.where(high < np.inf, (low + high) / 2, 2 * length)
         guess = np.where((low < guess) & (guess < high), guess, fallback)
