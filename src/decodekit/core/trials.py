@@ -13,6 +13,7 @@ from decodekit.core.units import seconds, tidy
 from decodekit.errors import DecodekitError, listing, unknown
 
 CHUNK_BYTES = 2**26
+CACHE_BYTES = 2**18  # temporaries of this size stay in the processor's cache
 EXCLUDED_COLUMNS = ["what", "id", "reason"]
 
 
@@ -21,9 +22,9 @@ def exclusions(what: str = "trial", ids: Any = (), reason: str = "") -> pd.DataF
     return pd.DataFrame([(what, id_, reason) for id_ in ids], columns=EXCLUDED_COLUMNS)
 
 
-def trial_chunks(data: np.ndarray) -> Iterator[slice]:
-    """Slices of the first axis, each small enough to read into memory."""
-    step = max(1, CHUNK_BYTES // max(1, data[:1].nbytes))
+def trial_chunks(data: np.ndarray, size: int = CHUNK_BYTES) -> Iterator[slice]:
+    """Slices of the first axis, each of about `size` bytes."""
+    step = max(1, size // max(1, data[:1].nbytes))
     return (slice(first, first + step) for first in range(0, len(data), step))
 
 
@@ -112,7 +113,9 @@ class Trials:
     @cached_property
     def signed(self) -> bool:
         """Whether any value is negative."""
-        return any((self.data[chunk] < 0).any() for chunk in trial_chunks(self.data))
+        return self.data.dtype.kind in "if" and any(
+            (self.data[chunk] < 0).any() for chunk in trial_chunks(self.data, CACHE_BYTES)
+        )
 
     def info(self, window: slice = slice(None)) -> Info:
         """What a stage is told about these bins."""
@@ -159,7 +162,7 @@ class Trials:
     def _holds_counts(self) -> bool:
         if self.data.dtype.kind != "f":
             return not self.signed
-        blocks = (self.data[chunk] for chunk in (slice(1), *trial_chunks(self.data)))
+        blocks = (self.data[chunk] for chunk in trial_chunks(self.data, CACHE_BYTES))
         # Written so that NaN, which is excluded later, decides nothing.
         return not any(((block < 0) | (block > np.floor(block))).any() for block in blocks)
 

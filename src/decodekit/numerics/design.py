@@ -1,14 +1,17 @@
 """A standardised training set Z (W x m x d), and the products that linear solvers need of it."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from decodekit.numerics.shifted import ShiftedSolver
+from decodekit.numerics.cholesky import cholesky_solve, shifted_solve, spectral_solve
 
 # Below this share of a feature's total variance, subtraction would leave mostly rounding error.
 LEAST_TRAINING_SHARE = 1e-2
+# An eigendecomposition costs about this many Cholesky solves, and then serves any penalty.
+SOLVES_PER_DECOMPOSITION = 12
 
 
 def transposed(A: np.ndarray) -> np.ndarray:
@@ -20,7 +23,7 @@ def standardise(X: np.ndarray, dtype: Any) -> tuple[np.ndarray, np.ndarray, np.n
     # Subtracting a trial first makes a constant feature exactly zero.
     Z = np.empty(X.shape, dtype)
     np.subtract(X, X[:, :1], out=Z, casting="same_kind")
-    offset = (np.full((1, X.shape[1]), 1 / X.shape[1], dtype) @ Z)[:, 0]
+    offset = _column_sums(Z) / X.shape[1]
     Z -= offset[:, None]
     variance = np.einsum("wmd,wmd->wd", Z, Z) / X.shape[1]
     inverse_sd = _inverse_root(variance)
@@ -28,8 +31,25 @@ def standardise(X: np.ndarray, dtype: Any) -> tuple[np.ndarray, np.ndarray, np.n
     return Z, X[:, 0] + offset.astype(float), inverse_sd
 
 
+class Labelings:
+    """P labelings of all n trials, as indicators: (P x K) x n."""
+
+    def __init__(self, codes: np.ndarray, n_classes: int, dtype: Any) -> None:
+        self.codes, self.shape = codes, (len(codes), n_classes)
+        members = codes[:, None] == np.arange(n_classes, dtype=codes.dtype)[:, None]
+        self.members = members.astype(dtype).reshape(-1, codes.shape[1])
+
+    def sizes(self, train: np.ndarray) -> np.ndarray:
+        """Training trials per class, P x K."""
+        is_training = np.zeros(self.members.shape[1], self.members.dtype)
+        is_training[train] = 1
+        return (self.members @ is_training).reshape(self.shape)
+
+
 class Design:
     """Z, in the primal (d x d) or dual (m x m) form, whichever is smaller."""
+
+    _solves = 0
 
     def __init__(self, X: np.ndarray, train: np.ndarray, dtype: Any) -> None:
         self.train, self.dtype = train, dtype
@@ -56,13 +76,13 @@ class Design:
         """(Z * Z) B."""
         return self._squared @ B
 
-    def moments(self, T: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Z' T and (Z * Z)' T."""
-        return self.transposed_times(T), transposed(transposed(T) @ self._squared)
+    def class_sums(self, labelings: Labelings) -> np.ndarray:
+        """Of Z, W x (P x K) x d."""
+        return labelings.members[:, self.train] @ self.Z
 
-    @cached_property
-    def _squared(self) -> np.ndarray:
-        return self.Z * self.Z
+    def class_squares(self, labelings: Labelings, sums: np.ndarray) -> np.ndarray:
+        """Of Z * Z, given the `class_sums`."""
+        return labelings.members[:, self.train] @ self._squared
 
     @cached_property
     def kernel(self) -> np.ndarray:
@@ -74,20 +94,24 @@ class Design:
         """Z' Z."""
         return transposed(self.Z) @ self.Z
 
-    @property
-    def smaller_product(self) -> np.ndarray:
-        return self.kernel if self.is_dual else self.gram
+    def solve(self, B: np.ndarray, penalty: float) -> np.ndarray:
+        """(the smaller of `kernel` and `gram` + penalty I)^-1 B."""
+        self._solves += 1
+        if self._solves > SOLVES_PER_DECOMPOSITION:
+            return spectral_solve(self._decomposition, np.array([penalty], self.dtype), B)
+        return self._solve_once(B, penalty)
+
+    def _solve_once(self, B: np.ndarray, penalty: float) -> np.ndarray:
+        product = self.kernel if self.is_dual else self.gram
+        return shifted_solve(product, np.array([penalty], self.dtype), B)
 
     @cached_property
-    def solver(self) -> ShiftedSolver:
-        """Solves with the smaller product plus a multiple of the identity."""
-        return ShiftedSolver(self.smaller_product)
+    def _decomposition(self) -> tuple:
+        return np.linalg.eigh(self.kernel if self.is_dual else self.gram)
 
-    def ridge(self, T: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-        """(Z'Z + penalty I)^-1 Z' T, for centred targets; `penalties` broadcast to W x columns."""
-        if self.is_dual:
-            return self.transposed_times(self.solver.solve(T, penalties))
-        return self.solver.solve(self.transposed_times(T), penalties)
+    @cached_property
+    def _squared(self) -> np.ndarray:
+        return self.Z * self.Z
 
 
 class Totals:
@@ -96,8 +120,17 @@ class Totals:
     def __init__(self, X: np.ndarray, dtype: Any) -> None:
         # Scaling by all trials only conditions the arithmetic: each fold undoes it exactly.
         self.U, self.mean, self.inverse_sd = standardise(X, dtype)
-        self.sums = self.U.sum(axis=1)
-        self.squares = self.squared.sum(axis=1)
+        self.sd = _inverse_root(self.inverse_sd.astype(float) ** 2)
+        self.sums = _column_sums(self.U)
+        self.squares = np.einsum("wnd,wnd->wd", self.U, self.U)
+        self._by_class: dict[tuple[Labelings, int], np.ndarray] = {}
+
+    def by_class(self, labelings: Labelings, power: int) -> np.ndarray:
+        """The class sums of U, or of its square."""
+        if (labelings, power) not in self._by_class:
+            values = self.U if power == 1 else self.squared
+            self._by_class[labelings, power] = labelings.members @ values
+        return self._by_class[labelings, power]
 
     @cached_property
     def squared(self) -> np.ndarray:
@@ -113,17 +146,18 @@ class Downdated(Design):
 
     def __init__(self, totals: Totals, train: np.ndarray) -> None:
         self.totals, self.train, self.dtype = totals, train, totals.U.dtype
-        left_out = np.ones(totals.U.shape[1], bool)
-        left_out[train] = False
-        dropped = totals.U[:, left_out]
-        self.centre = (totals.sums - dropped.sum(axis=1)) / len(train)
-        # With this last row, one subtraction also centres the Gram matrix.
-        self.dropped = np.concatenate([dropped, len(train) ** 0.5 * self.centre[:, None]], axis=1)
-        scatter = totals.squares - np.einsum("wmd,wmd->wd", self.dropped, self.dropped)
+        is_left_out = np.ones(totals.U.shape[1], bool)
+        is_left_out[train] = False
+        self.left_out = np.flatnonzero(is_left_out)
+        # With one more row, the scaled centre, one subtraction also centres the Gram matrix.
+        self.minus = totals.U.take([*self.left_out.tolist(), 0], axis=1)
+        self.centre = (totals.sums - _column_sums(self.minus[:, :-1])) / len(train)
+        self.minus[:, -1] = len(train) ** 0.5 * self.centre
+        scatter = totals.squares - np.einsum("wmd,wmd->wd", self.minus, self.minus)
         self.is_accurate = bool((scatter >= LEAST_TRAINING_SHARE * totals.squares).all())
         self.gain = _inverse_root(scatter / len(train))
         self.inverse_sd = self.gain * totals.inverse_sd
-        self.mean = totals.mean + self.centre * _inverse_root(totals.inverse_sd.astype(float) ** 2)
+        self.mean = totals.mean + self.centre * totals.sd
 
     @cached_property
     def Z(self) -> np.ndarray:  # type: ignore[override]
@@ -136,35 +170,48 @@ class Downdated(Design):
         B = B * self.gain[:, :, None]
         return (self.totals.U @ B).take(self.train, axis=1) - self.centre[:, None] @ B
 
-    def transposed_times(self, T: np.ndarray) -> np.ndarray:
-        return self._centred_sums(T)[0] * self.gain[:, :, None]
-
     def squares_times(self, B: np.ndarray) -> np.ndarray:
         B = B * self.gain[:, :, None] ** 2
         pull = self.centre[:, :, None] * B
         squares = self.totals.squared @ B - 2 * (self.totals.U @ pull)
         return squares.take(self.train, axis=1) + self.centre[:, None] @ pull
 
-    def moments(self, T: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        (sums, padded), centre = self._centred_sums(T), self.centre[:, :, None]
-        squares = transposed(padded @ self.totals.squared)
-        squares = squares - centre * (2 * sums + centre * T.sum(axis=-2, keepdims=True))
-        return sums * self.gain[:, :, None], squares * self.gain[:, :, None] ** 2
+    def class_sums(self, labelings: Labelings) -> np.ndarray:
+        sums = (
+            self.totals.by_class(labelings, 1)
+            - labelings.members[:, self.left_out] @ self.minus[:, :-1]
+        )
+        sums -= labelings.sizes(self.train).reshape(-1, 1) * self.centre[:, None]
+        sums *= self.gain[:, None]
+        return sums
 
-    def _centred_sums(self, T: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(U[train] - centre)' T, and T' with zeros for the other trials."""
-        padded = np.zeros((*T.shape[:-2], T.shape[-1], self.totals.U.shape[1]), self.dtype)
-        padded[..., self.train] = transposed(T)
-        sums = transposed(padded @ self.totals.U)
-        return sums - self.centre[:, :, None] * T.sum(axis=-2, keepdims=True), padded
+    def class_squares(self, labelings: Labelings, sums: np.ndarray) -> np.ndarray:
+        left_out = labelings.members[:, self.left_out] @ self.minus[:, :-1] ** 2
+        squares = (self.totals.by_class(labelings, 2) - left_out) * self.gain[:, None] ** 2
+        shift = (self.centre * self.gain)[:, None]
+        return squares - shift * (2 * sums + labelings.sizes(self.train).reshape(-1, 1) * shift)
 
     @cached_property
     def gram(self) -> np.ndarray:
-        gram = transposed(self.dropped) @ self.dropped
+        gram = transposed(self.minus) @ self.minus
         np.subtract(self.totals.gram, gram, out=gram)
         gram *= self.gain[:, :, None]
         gram *= self.gain[:, None, :]
         return gram
+
+    def _solve_once(self, B: np.ndarray, penalty: float) -> np.ndarray:
+        if not self.is_dual:
+            # Scaling the penalty instead of the features spares forming the fold's Gram matrix.
+            sd = 1 / np.where(self.gain > 0, self.gain, 1)[:, :, None]
+            with suppress(np.linalg.LinAlgError):
+                return sd * cholesky_solve(
+                    self.totals.gram, self.minus, penalty * sd[..., 0] ** 2, sd * B
+                )
+        return super()._solve_once(B, penalty)
+
+
+def _column_sums(X: np.ndarray) -> np.ndarray:
+    return np.ones(X.shape[1], X.dtype) @ X
 
 
 def _inverse_root(variance: np.ndarray) -> np.ndarray:

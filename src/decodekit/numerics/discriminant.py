@@ -1,59 +1,62 @@
 """Shrinkage linear discriminants for a stack of problems.
 
-The covariance is (1 - s) S + s diag(v): S is the pooled within-class covariance, and v its diagonal,
+The covariance is (1 - s) S + s diag(v): S is the pooled within-class covariance and v its diagonal,
 except that a feature which is constant within a class counts there with its overall variance. That
 keeps nearly silent features from looking precise.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from decodekit.numerics.design import Design, transposed
-from decodekit.numerics.shifted import ShiftedSolver
-from decodekit.numerics.stack import LinearReadout, log_priors, one_hot
+from decodekit.numerics.cholesky import shifted_solve
+from decodekit.numerics.design import Design, Labelings, transposed
+from decodekit.numerics.stack import LinearReadout, Stack, log_priors
 
 # Keep the shrunk covariance invertible in single precision, and S in play.
 LEAST_SHRINKAGE, MOST_SHRINKAGE = 1e-3, 1 - 1e-3
-CONSTANT = 1e-4  # a variance below this share of the mean square is rounding error
+CONSTANT = 1e-4  # a within-class variance below this share of the overall one is rounding error
 BATCH_VALUES = 2**19  # of the matrices that are factorised together
 
 
-def fit_discriminant(
-    design: Design, labelings: np.ndarray, n_classes: int, shrinkage: float | None
-) -> LinearReadout:
+def fit_discriminants(
+    stack: Stack, labelings: np.ndarray, n_classes: int, shrinkage: float | None
+) -> Iterator[LinearReadout]:
     """`shrinkage` is s; None is Ledoit and Wolf's estimate from the residuals over root v."""
-    n_windows, n_features = design.mean.shape
-    size = n_features * min(n_features, len(design.train))
-    step = max(1, BATCH_VALUES // (n_windows * size))
-    batches = [labelings[first : first + step] for first in range(0, len(labelings), step)]
-    weights, offsets = zip(
-        *(_fit(design, batch, n_classes, shrinkage) for batch in batches), strict=True
-    )
-    return LinearReadout.unscaled(
-        design, np.concatenate(weights, axis=1).swapaxes(1, 2), np.concatenate(offsets, axis=1)
-    )
+    n_windows, n_trials, n_features = stack.X.shape
+    step = max(1, BATCH_VALUES // (n_windows * n_features * min(n_features, n_trials)))
+    batches = [
+        Labelings(labelings[first : first + step], n_classes, stack.dtype)
+        for first in range(0, len(labelings), step)
+    ]
+    for fold in range(len(stack.trains)):
+        design = stack.design(fold)
+        weights, offsets = zip(*(_fit(design, batch, shrinkage) for batch in batches), strict=True)
+        yield LinearReadout.unscaled(
+            design, np.concatenate(weights, axis=1).swapaxes(1, 2), np.concatenate(offsets, axis=1)
+        )
 
 
 def _fit(
-    design: Design, labelings: np.ndarray, n_classes: int, shrinkage: float | None
+    design: Design, labelings: Labelings, shrinkage: float | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights (W x P x d x K) and offsets (W x P x K) for the standardised features."""
-    n_labelings, n_trials = labelings.shape
-    members = one_hot(labelings, n_classes, design.dtype)
-    sizes = members.sum(axis=0)
-    averaging = (members / sizes.clip(min=1)).reshape(n_trials, -1)
+    n_trials, sizes = len(design.train), labelings.sizes(design.train)
+    sums = design.class_sums(labelings)
     means, squares = (
-        transposed(moment).reshape(len(moment), n_labelings, n_classes, -1)
-        for moment in design.moments(averaging)
+        total.reshape(len(sums), *sizes.shape, -1) / sizes.clip(min=1)[:, :, None]
+        for total in (sums, design.class_squares(labelings, sums))
     )
     variances = squares - means**2
-    variances[variances <= CONSTANT * (squares + CONSTANT**0.5)] = 1
+    variances[variances <= CONSTANT * (squares + 1)] = 1
     gain = ((sizes / n_trials)[:, None] @ variances) ** -0.5  # W x P x 1 x d
     # From here on, features are in units of root v.
     scaled_means = means * gain
 
     if design.is_dual:
         residuals = design.Z[:, None] * gain
-        residuals -= members.swapaxes(0, 1) @ scaled_means
+        members = labelings.members[:, design.train].reshape(*sizes.shape, -1)
+        residuals -= transposed(members) @ scaled_means
         scatter = residuals @ transposed(residuals)
         lengths = np.diagonal(scatter, axis1=2, axis2=3)
     else:
@@ -61,7 +64,7 @@ def _fit(
         scatter += design.gram[:, None]
         scatter *= gain
         scatter *= transposed(gain)
-        lengths = _residual_lengths(design, labelings, means, gain)
+        lengths = _residual_lengths(design, labelings.codes[:, design.train], means, gain)
     if shrinkage is None:
         weight = _ledoit_wolf(scatter, lengths, (design.inverse_sd > 0).sum(axis=1)[:, None])
     else:
@@ -69,9 +72,9 @@ def _fit(
     weight = weight.clip(LEAST_SHRINKAGE, MOST_SHRINKAGE).astype(design.dtype)[:, :, None, None]
 
     def solve(B: np.ndarray) -> np.ndarray:
-        solver = ShiftedSolver(scatter.reshape(-1, *scatter.shape[2:]))
-        shifts = (n_trials * weight / (1 - weight)).reshape(-1, 1)
-        return solver.solve(B.reshape(-1, *B.shape[2:]), shifts).reshape(B.shape)
+        shifts, stacked = (n_trials * weight / (1 - weight)).ravel(), (weight.size, -1)
+        A = scatter.reshape(*stacked, scatter.shape[3])
+        return shifted_solve(A, shifts, B.reshape(*stacked, B.shape[3])).reshape(B.shape)
 
     targets = transposed(scaled_means)
     if design.is_dual:  # Woodbury's identity

@@ -68,8 +68,7 @@ class Stack:
         return Totals(self.X, self.dtype)
 
     def _new_design(self, train: np.ndarray) -> Design:
-        _, n_trials, n_features = self.X.shape
-        if len(self.trains) > 2 and n_features <= len(train) and 2 * len(train) > n_trials:
+        if len(self.trains) > 2 and 2 * len(train) > self.X.shape[1]:
             design = Downdated(self.totals, train)
             if design.is_accurate:
                 return design

@@ -12,12 +12,10 @@ from decodekit.core.evaluation.splits import Fold
 from decodekit.core.fingerprint import digest
 from decodekit.core.pipeline import Chain, Pipeline, Seeds
 from decodekit.core.study import Study, Window
-from decodekit.core.trials import plain_labels
+from decodekit.core.trials import CACHE_BYTES, plain_labels, trial_chunks
 from decodekit.core.view import TrialView, as_float
 from decodekit.errors import DecodekitError, listing
 from decodekit.numerics.stack import Stack
-
-CACHE_BYTES = 2**19
 
 
 @dataclass
@@ -215,9 +213,8 @@ def _cut(data: np.ndarray, windows: Sequence[Window]) -> np.ndarray:
     every = sliding_window_view(data, width, axis=2).transpose(2, 0, 1, 3)
     X = np.empty((len(starts), *every.shape[1:]), np.result_type(data.dtype, np.float32))
     # A few trials at a time stay in the cache while all of their windows are copied.
-    step = max(1, CACHE_BYTES // data[0].nbytes)
-    for first in range(0, len(data), step):
-        X[:, first : first + step] = every[starts, first : first + step]
+    for chunk in trial_chunks(data, CACHE_BYTES):
+        X[:, chunk] = every[starts, chunk]
     return X
 
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from decodekit.core.estimators import LikelihoodDecoder
 from decodekit.core.linear import LinearDecoder
 from decodekit.core.parameters import plugin
-from decodekit.numerics.discriminant import fit_discriminant
+from decodekit.numerics.discriminant import fit_discriminants
 from decodekit.numerics.stack import Readout, Stack
 
 
@@ -25,5 +25,4 @@ class Lda(LinearDecoder, LikelihoodDecoder):
 
     def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
         shrinkage = None if self.shrinkage == "auto" else self.shrinkage
-        for fold, train in enumerate(stack.trains):
-            yield fit_discriminant(stack.design(fold), labelings[:, train], n_classes, shrinkage)
+        return fit_discriminants(stack, labelings, n_classes, shrinkage)

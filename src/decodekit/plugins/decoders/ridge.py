@@ -6,6 +6,7 @@ from pydantic import PositiveFloat
 
 from decodekit.core.linear import LinearDecoder
 from decodekit.core.parameters import plugin
+from decodekit.numerics.design import Labelings
 from decodekit.numerics.ridge import RidgeReadout
 from decodekit.numerics.stack import Readout, Stack
 
@@ -21,5 +22,6 @@ class Ridge(LinearDecoder):
 
     def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
         alpha = stack.X.shape[2] if self.alpha == "auto" else self.alpha
-        for fold, train in enumerate(stack.trains):
-            yield RidgeReadout(stack.design(fold), labelings[:, train], n_classes, alpha)
+        indicators = Labelings(labelings, n_classes, stack.dtype)
+        for fold in range(len(stack.trains)):
+            yield RidgeReadout(stack.design(fold), indicators, alpha)
