@@ -15,4 +15,4 @@ class Readouts(NamedTuple):
 
 def log_likelihoods(modes: np.ndarray, weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """n x K, from T x n x C modes and one training set's readout."""
-    return np.tensordot(modes[: len(weights)], weights, axes=((0, 2), (0, 2))) + offsets
+    return (modes[: len(weights)] @ weights.mT).sum(axis=0) + offsets
