@@ -2,7 +2,7 @@
 
     python benchmarks/peers.py [sliding] [generalization] [permutations] [decodanda] [process]
 
-Each peer runs with one worker (and all BLAS threads) and with one worker per core; the faster counts.
+Each peer runs with one worker (all BLAS threads) and with a worker per core; the faster counts.
 """
 
 import subprocess
@@ -154,7 +154,8 @@ plt.plot(scores)
 plt.savefig("scores.png")
 """
 SPEC = """
-dataset: {path: data.npz, data: X, axes: [trial, channel, time], dt: 0.02, columns: {trial: {y: y}}, label: y}
+dataset: {path: data.npz, data: X, axes: [trial, channel, time], dt: 0.02,
+          columns: {trial: {y: y}}, label: y}
 decoder: lda
 analysis: sliding
 """

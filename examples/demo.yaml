@@ -9,4 +9,4 @@ decoder: lda
 cv: {folds: 5}
 analysis:
   - score
-  - {type: sliding, width: 60 ms, stride: 20 ms, permutations: 99}
+  - {type: sliding, width: 60 ms, stride: 20 ms, permutations: 39}

@@ -131,7 +131,7 @@ def test_the_kit_catches_faults(install, body, message):
             uses_labels = False
 
             def fit(self, X, y):
-                self.y_ = np.cumsum(y * np.arange(len(y)))[::-1] / 1e4
+                self.y_ = np.flatnonzero(y == min(y)).sum(keepdims=True)
 
             def transform(self, X):
                 {body}

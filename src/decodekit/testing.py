@@ -182,7 +182,7 @@ _STAGE_CHECKS: list[Callable[[Subject], None]] = [
     check_chance_on_noise,
     check_save_and_load,
 ]
-CHECKS = {
+CHECKS: dict[str, list[Callable[[Subject], None]]] = {
     "dataset": [check_dataset],
     "selector": _STAGE_CHECKS,
     "denoiser": _STAGE_CHECKS,

@@ -7,6 +7,7 @@ from support import gaussian
 import decodekit as dk
 from decodekit.core.spec.document import Document
 
+MANY = {"each": list(range(1, 201))}
 SIMULATED = "dataset: {type: sim_center_out, repeats: 10, n_channels: 8}\n"
 
 
@@ -37,7 +38,7 @@ def read(tmp_path, text, *overrides, encoding="utf-8"):
         ("decoder: !!python/object/apply:os.getcwd ''", ["not allowed"]),
         ("decoder: &loop [*loop]", ["contains itself"]),
         (
-            f"decoder: {{type: ridge, alpha: {{each: {list(range(1, 201))}}}}}\nseed: {{each: {list(range(99))}}}",
+            f"decoder: {{type: ridge, alpha: {MANY}}}\nseed: {MANY}",
             ["the limit is"],
         ),
     ],

@@ -56,8 +56,8 @@ class Stage(BaseEstimator):
         return {}
 
     def _begin_fit(self, X: Any, y: np.ndarray | None) -> None:
-        for name in cached_names(type(self)):
-            vars(self).pop(name, None)
+        for name in cached_names(self):
+            delattr(self, name)
         self.input_shape_ = tuple(X.shape[1:])
         self.n_features_in_ = X.shape[1]
 

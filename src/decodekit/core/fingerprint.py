@@ -29,7 +29,7 @@ def digest(*parts: Any) -> str:
         if isinstance(part, np.ndarray) and part.dtype != object:
             hashed.update(f"{part.shape}{part.dtype.str}".encode())
             for chunk in trial_chunks(part):
-                hashed.update(np.ascontiguousarray(part[chunk]).view(np.uint8).ravel())
+                hashed.update(np.ascontiguousarray(part[chunk]).view(np.uint8).data)
         else:
             hashed.update((part if isinstance(part, str) else canonical(part)).encode())
         hashed.update(b"\0")

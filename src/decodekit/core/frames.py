@@ -1,6 +1,6 @@
 """Builds long tables from arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 
-def long_table(axes: list[Mapping[str, Any]], values: Mapping[str, Any]) -> pd.DataFrame:
+def long_table(axes: Sequence[Mapping[str, Any]], values: Mapping[str, Any]) -> pd.DataFrame:
     """One row per element of the arrays in `values`, whose i-th axis `axes[i]`'s columns name."""
     shape = np.broadcast_shapes(*(np.shape(array) for array in values.values()))
     columns: dict[str, Any] = {}

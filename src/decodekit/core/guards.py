@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, cached_property, wraps
+from functools import cached_property, wraps
 from typing import Any
 
 import numpy as np
@@ -39,10 +39,10 @@ def as_trials(X: Any, *, lazily: bool = False) -> Any:
     return as_float(X if X.ndim == 3 else X[:, :, None])
 
 
-@cache
-def cached_names(cls: type) -> list[str]:
-    """A class's cached properties: derived from the fit, so dropped on refitting and saving."""
-    return [name for name in dir(cls) if isinstance(getattr(cls, name, None), cached_property)]
+def cached_names(stage: object) -> set[str]:
+    """A stage's cached properties: derived from the fit, so dropped on refitting and saving."""
+    cls = type(stage)
+    return {name for name in vars(stage) if isinstance(getattr(cls, name, None), cached_property)}
 
 
 def _completed(info: Info | None, X: Any, stage: Any) -> Info:

@@ -68,7 +68,7 @@ class Model:
 
 
 def load_model(path: str | PathLike) -> Model:
-    """A model that `Model.save` wrote. Its plugins must be installed; no code comes from the files."""
+    """A model that `Model.save` wrote. Its plugins must be installed: the files hold no code."""
     (*stages, decoder), entries, layout = read_model(Path(path))
     return Model(stages, decoder, entries, Layout(**layout))
 

@@ -3,6 +3,7 @@
 import json
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +53,8 @@ def read_model(folder: Path) -> tuple[list, list[dict], dict]:
         )
         stage = choice.build()
         vars(stage).update(
-            decode(entry.pop("state"), arrays, lambda s, c=choice.cls: _restored(s, c))
-        )  # type: ignore[misc]
+            decode(entry.pop("state"), arrays, partial(_restored, plugin_class=choice.cls))
+        )
         stages.append(stage)
     return stages, content["stages"], decode(content["layout"], arrays)
 
@@ -63,7 +64,8 @@ def _checksum(arrays: Arrays) -> str:
 
 
 def _state(stage: Any) -> dict[str, Any]:
-    rebuilt = {*signature(type(stage)), *cached_names(type(stage))}
+    cls: Any = stage.__class__
+    rebuilt = {*signature(cls), *cached_names(stage)}
     return {name: value for name, value in vars(stage).items() if name not in rebuilt}
 
 

@@ -75,7 +75,7 @@ class Layout:
         elif path.suffix == ".npy" and Path(self.dataset.get("path", "")).suffix != ".npy":
             return self._bare(path)
         else:
-            keys = self.dataset if "path" in self.dataset else {"type": type_for(path)}
+            keys: dict = self.dataset if "path" in self.dataset else {"type": type_for(path)}
             if isinstance(keys.get("columns"), dict):  # new trials need no labels
                 keys = keys | {"columns": {"channel": keys["columns"].get("channel", {})}}
             document = Document({"dataset": keys | self._time_keys() | {"path": str(path)}})

@@ -29,11 +29,11 @@ def signature(cls: type) -> dict[str, inspect.Parameter]:
 
 
 @cache
-def parameter_model(cls: type) -> type[BaseModel]:
+def parameter_model(cls: Any) -> type[BaseModel]:
     """The pydantic model of a class's constructor."""
     if issubclass(cls, BaseModel):
         return cls
-    hints = get_type_hints(cls.__init__, include_extras=True)  # type: ignore[misc]
+    hints = get_type_hints(cls.__init__, include_extras=True)
     # Aliases let a parameter be called `copy` or `json` without shadowing BaseModel's methods.
     fields: dict[str, Any] = {
         f"p_{name}": (
@@ -45,7 +45,7 @@ def parameter_model(cls: type) -> type[BaseModel]:
     return create_model(cls.__name__, __config__=STRICT, **fields)
 
 
-def validated(cls: type, given: Mapping[str, Any]) -> dict[str, Any]:
+def validated(cls: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     """The given constructor arguments, checked and converted."""
     model = parameter_model(cls)
     field_of = {field.alias or name: name for name, field in model.model_fields.items()}

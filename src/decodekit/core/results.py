@@ -61,7 +61,7 @@ class Results:
         }
         main = [files.pop(name) for name in ("summary", "scores", "predictions")]
         tables = {name.removeprefix("tables/"): table for name, table in files.items()}
-        return cls(*main, tables, record, folder)  # type: ignore[call-arg, arg-type]
+        return cls(*main, tables, record, folder)  # type: ignore[call-arg]
 
 
 def read_versioned(path: Path, newest: int, what: str) -> dict[str, Any]:

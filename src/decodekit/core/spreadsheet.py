@@ -8,7 +8,7 @@ import pandas as pd
 from decodekit.core.storage import replacing
 from decodekit.errors import DecodekitError
 
-# A spreadsheet would run these as formulas; a leading apostrophe stops it, and is undone on reading.
+# A spreadsheet would run these as formulas. A leading apostrophe stops it, and reading removes it.
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "'")
 TEXT = "text"
 
@@ -32,16 +32,20 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
 def read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:
     if not types:
         return pd.DataFrame()
+    # Floats are read as text: pandas' own parser can be off in the last digit.
+    floats = {name: kind for name, kind in types.items() if kind.startswith("float")}
     try:
         table = pd.read_csv(
             path,
             header=0,
             names=list(types),
-            dtype={name: str if kind == TEXT else kind for name, kind in types.items()},
+            dtype={
+                name: str if kind == TEXT or name in floats else kind
+                for name, kind in types.items()
+            },
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
-        )
+        ).astype(floats)
     except (FileNotFoundError, ValueError) as error:
         raise DecodekitError(f"{path} is missing or was changed: {error}") from error
     texts = [name for name, kind in types.items() if kind == TEXT]

@@ -17,12 +17,12 @@ class Stream:
         self._n_channels, self._n_bins = n_channels, n_bins
         self._window = np.empty((n_channels, 0), np.float32)
         is_incremental = hasattr(decoder, "stream") and all(stage.pointwise for stage in stages)
-        self._incremental = decoder.stream() if is_incremental else None  # type: ignore[attr-defined]
+        self._incremental = decoder.stream() if is_incremental else None
 
     def push(self, samples: Any) -> np.ndarray | None:
         """Add channels x new bins (or one bin, as a vector).
 
-        Returns None until a window is full, then `predict` of the latest window: one label in an array.
+        Returns None until a window is full, then `predict` of the latest window: an array of one.
         """
         samples = np.asarray(samples)
         if samples.ndim not in (1, 2) or len(samples) != self._n_channels:

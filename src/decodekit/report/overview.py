@@ -75,7 +75,8 @@ def headline(results: Results) -> str:
     columns = dict.fromkeys(
         [*varying(results, table), "decoder", *([] if group is None else ["dataset"])]
     )
-    sentence = f"{best['metric'].replace('_', ' ').capitalize()} {best['mean']:.1%} against {best['chance']:.1%} by chance"
+    metric = best["metric"].replace("_", " ").capitalize()
+    sentence = f"{metric} {best['mean']:.1%} against {best['chance']:.1%} by chance"
     facts = [row_label(best[list(columns)].to_dict())]
     if pd.notna(best.get("t_stop")):
         facts.append(f"{best['t_start']:g} to {best['t_stop']:g} s")

@@ -77,7 +77,7 @@ def print_plan(plan: Plan) -> None:
     held = sum(case.study.trials.data.nbytes for case in plan.cases)
     print(f"Valid: {len(plan.rows):,} rows, {fits:,} fits in {len(plan.jobs):,} jobs.")
     print(
-        f"Memory: {held / 1e6:,.1f} MB of data, and about {plan.peak_memory / 1e6:,.1f} MB per running job."
+        f"Memory: {held / 1e6:,.1f} MB of data, and about {plan.peak_memory / 1e6:,.1f} MB a job."
     )
 
 
@@ -86,6 +86,6 @@ def _skipped(rows: list[tuple[str, str]]) -> list[str]:
     for row, reason in rows:
         by_reason.setdefault(reason, []).append(row)
     return [
-        f"Skipped {'; '.join(names[:3])}{f' and {len(names) - 3} more' * (len(names) > 3)}: {reason}"
+        f"Skipped {names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {reason}"
         for reason, names in by_reason.items()
     ]

@@ -108,7 +108,9 @@ class Tabulation:
             for window in self.windows:
                 parts = maps.get((name, str(window)))
                 if parts and len({part.shape for part in parts}) == 1:
-                    tables[name].append(self._map_table(name[:-1], window, sum(parts) / n_fits))
+                    tables[name].append(
+                        self._map_table(name[:-1], window, np.sum(parts, axis=0) / n_fits)
+                    )
         return {name: stacked(parts) for name, parts in tables.items()}
 
     def _map_table(self, name: str, window: Window, values: np.ndarray) -> pd.DataFrame:

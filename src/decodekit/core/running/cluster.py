@@ -13,7 +13,7 @@ CONNECT_SECONDS = 10
 
 
 def run_on_cluster(bundles: list[Bundle], scheduler: Any, folder: Path | None) -> Iterator[Done]:
-    """`scheduler` is an address or a Client. Outputs are saved here: workers need no shared disk."""
+    """`scheduler` is an address or a Client. Outputs come back, so workers need no shared disk."""
     if not find_spec("distributed"):
         raise DecodekitError("--scheduler needs Dask: pip install 'decodekit[dask]'")
     from distributed import Client, as_completed

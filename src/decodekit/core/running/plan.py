@@ -138,7 +138,7 @@ class Plan:
 
     def _refuse_unused_entries(self) -> None:
         def entries(row: Row) -> list[tuple]:
-            chosen = [*row.pipeline.choices[::-1], row.analysis, row.case.loaded.source]
+            chosen: list = [*row.pipeline.choices[::-1], row.analysis, row.case.loaded.source]
             return [entry.location for entry in chosen]
 
         used = {location for row in self.rows for location in entries(row)}
@@ -172,6 +172,6 @@ def _cases(spec: Spec, data: Any, device: str) -> Iterator[Case]:
 def _refuse_too_large(row: Row, needed: int) -> None:
     if needed > (available := psutil.virtual_memory().total):
         raise DecodekitError(
-            f"{row} needs about {needed / 1e9:.0f} GB, but this machine has {available / 1e9:.0f} GB. "
-            "Use a wider `bin`, a shorter `window`, or fewer `channels`"
+            f"{row} needs about {needed / 1e9:.0f} GB, but this machine has "
+            f"{available / 1e9:.0f} GB. Use a wider `bin`, a shorter `window`, or fewer `channels`"
         )

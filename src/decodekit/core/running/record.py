@@ -70,8 +70,12 @@ def describe(case: Case) -> dict[str, Any]:
         "cv": study.cv,
         "folds": len(study.splitter.splits[0].folds) if is_split else None,
         "contiguous": study.splitter.in_runs or study.cv.shuffle is False,
-        "notes": list(dict.fromkeys(notes)),
+        "notes": list(dict.fromkeys(map(_sentence, notes))),
     }
+
+
+def _sentence(note: str) -> str:
+    return note[:1].upper() + note[1:].removesuffix(".") + "."
 
 
 def _resolved(plan: Plan, choices: list[Choice]) -> dict[str, Any]:

@@ -120,7 +120,7 @@ class Document:
         parent, location = self.content, ()
         steps = dotted.strip().split(".")
         for depth, step in enumerate(steps, start=1):
-            key: str | int = step
+            key: Any = step
             if isinstance(parent, list):
                 if not step.isdigit() or int(step) >= len(parent):
                     raise DecodekitError(

@@ -65,7 +65,7 @@ class Spec:
         self.settings = self._settings()
         self.sources = self._sources()
         self.analyses = [choice for choice in self._choices("analysis", "score") if choice]
-        stages = [
+        stages: list[list] = [
             self._choices("selector"),
             self._chains(),
             self._choices("denoiser"),

@@ -1,4 +1,4 @@
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -30,7 +30,9 @@ class Smooth(Denoiser):
             raise Unsuitable("`sd` is in seconds, so the bin width is needed: give `bin`")
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
-        self.sd_in_bins_ = self.sd / (info.bin or self.bin) if self.sd else 1.0
+        self.sd_in_bins_ = 1.0
+        if self.sd:
+            self.sd_in_bins_ = self.sd / cast(float, info.bin or self.bin)
         return self
 
     def transform(self, X: Any) -> Any:

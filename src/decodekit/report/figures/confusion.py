@@ -21,7 +21,7 @@ def draw(results: Results) -> Iterator[Plot]:
             counts = part["count"].to_numpy().reshape(len(names), -1)
             shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
             image = axes.imshow(shares, vmin=0, vmax=1, cmap="Blues", interpolation="none")
-            crowded = sum(map(len, names[:18])) > 24
+            crowded = max(map(len, names)) * len(names) > 28
             name_ticks(axes.xaxis, names, rotation=90 if crowded else 0, fontsize=8)
             name_ticks(axes.yaxis, names, fontsize=8)
             axes.set(title=title, xlabel="Predicted", ylabel="True")

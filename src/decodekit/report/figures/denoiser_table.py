@@ -53,8 +53,8 @@ def draw(results: Results) -> Iterator[Plot]:
             axes.set_title(title)
         over = "folds" if group is None else "datasets"
         caption = (
-            f"{label}: {table['metric'].iloc[0].replace('_', ' ')} in percent, with the paired difference "
-            f"from no denoiser. A star marks corrected p ≤ {ALPHA} over {over}.{note}"
+            f"{label}: {table['metric'].iloc[0].replace('_', ' ')} in percent, with the paired "
+            f"difference from no denoiser. A star marks corrected p ≤ {ALPHA} over {over}.{note}"
         )
         yield Plot(f"denoisers-{label}", caption, figure)
 

@@ -40,7 +40,10 @@ def draw(results: Results) -> Iterator[Plot]:
                 aspect=1,
             )
         bar = figure.colorbar(
-            image, ax=all_axes, label=metric_label(table["metric"].iloc[0]), shrink=0.85
+            image,
+            ax=all_axes,
+            label=metric_label(table["metric"].iloc[0]),
+            shrink=min(0.85, 3 / figure.get_figheight()),
         )
         bar.ax.set_ylim(max(0, chance - reach), min(1, chance + reach))
         yield Plot(

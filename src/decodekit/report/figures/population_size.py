@@ -30,8 +30,10 @@ def draw(results: Results) -> Iterator[Plot]:
                 name or row_label({"selector": part["selector"].iloc[0]}),
                 line_style(position),
             )
+            if part[K].isna().all() and (part["selector"] != "none").any():
+                continue  # its k was not varied, so it has no place on this axis
             if part[K].isna().all():
-                name = "all channels" if name == "none" else f"{name} (no k)"
+                name = "all channels" if name == "none" else f"{name}, all channels"
                 axes.axhline(
                     part["mean"].iloc[0],
                     label=name,
