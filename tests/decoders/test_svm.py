@@ -115,3 +115,10 @@ def test_inverse_cholesky(size):
     np.testing.assert_allclose(
         inverse_cholesky(A), np.linalg.inv(np.linalg.cholesky(A)), atol=1e-12
     )
+
+
+def test_a_linear_stack_exposes_the_weights_of_a_single_fit():
+    X, y = problem(40, 6, 3)
+    (readout,) = dk.decoder("svm").fit_stack(Stack(X[None], [np.arange(80)]), y[None], 3)
+    expected = dk.decoder("svm").fit(X, y).coef_
+    np.testing.assert_allclose(readout.weights[0, :, 0].T, expected, atol=5e-3)

@@ -116,25 +116,17 @@ def _in_noise_units(X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, ...]:
     return Z / np.sqrt(variance), mean, inverse_sd / np.sqrt(variance)
 
 
-def _cross_entropy(scores: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
-    """The summed loss, and its gradient in the scores."""
-    rows = np.arange(len(truth))
-    scores = scores - scores.max(axis=1, keepdims=True)
-    errors = np.exp(scores.clip(min=-60))
-    totals = errors.sum(axis=1, keepdims=True)
-    errors /= totals
-    errors[rows, truth] -= 1
-    return np.log(totals).sum() - scores[rows, truth].sum(), errors
-
-
 def _common_scale(scores: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
-    """The least loss of a multiple of the scores, and the logarithm of that multiple."""
+    """The least cross-entropy of a multiple of the scores, and the logarithm of that multiple."""
+    scores = scores - scores.max(axis=1, keepdims=True)
+    own, ones = scores[np.arange(len(truth)), truth].sum(), np.ones(scores.shape[1])
 
     def loss(log_scale: float) -> float:
-        prior = COMMON_PRECISION * log_scale**2 / 2
-        return _cross_entropy(np.exp(log_scale) * scores, truth)[0] + prior
+        odds = np.exp(log_scale) * scores
+        totals = np.exp(odds, out=odds) @ ones
+        return np.log(totals).sum() - np.exp(log_scale) * own + COMMON_PRECISION * log_scale**2 / 2
 
-    best = minimize_scalar(loss, bounds=(-8, 2), options={"xatol": 0.03})
+    best = minimize_scalar(loss, bounds=(-8, 2), options={"xatol": 0.1})
     return best.fun, best.x
 
 
@@ -145,12 +137,23 @@ def _calibrate(
     n_pairs = len(assembly)
     precision = np.repeat([SCALE_PRECISION, OFFSET_PRECISION], n_pairs)
 
+    # Trials lie along rows, which makes the sums over classes fast.
+    inputs, own = np.vstack([outputs.T, np.ones(len(truth))]), (truth, np.arange(len(truth)))
+
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        scaled = outputs * np.exp(common + parameters[:n_pairs])
-        value, errors = _cross_entropy((scaled + parameters[n_pairs:]) @ assembly, truth)
-        errors = errors @ assembly.T
-        gradient = np.concatenate([(errors * scaled).sum(axis=0), errors.sum(axis=0)])
-        return value + precision @ parameters**2 / 2, gradient + precision * parameters
+        scales = np.exp(common + parameters[:n_pairs])
+        scores = np.column_stack([assembly.T * scales, parameters[n_pairs:] @ assembly]) @ inputs
+        scores -= scores.max(axis=0)
+        value = precision @ parameters**2 / 2 - scores[own].sum()
+        errors = np.exp(scores, out=scores)
+        totals = errors.sum(axis=0)
+        errors /= totals
+        errors[own] -= 1
+        slopes = inputs @ errors.T
+        gradient = np.concatenate(
+            [scales * np.vecdot(slopes[:-1], assembly), assembly @ slopes[-1]]
+        )
+        return value + np.log(totals).sum(), gradient + precision * parameters
 
     bounds = [(-5, 5)] * n_pairs + [(None, None)] * n_pairs
     start = np.zeros(2 * n_pairs)

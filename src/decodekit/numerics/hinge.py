@@ -16,38 +16,44 @@ RELAXATION = 1.8
 STEPS_PER_CHECK = 6
 # Problems that outlast a round start the next with a stiffness estimated from their progress.
 CHECKS_PER_ROUND = (16, 16, 32, 32, 64, 64, 128, 256, 512, 1024, 2048)
+# Up to this size, the first round is well enough conditioned for single precision.
+MOST_POINTS_IN_SINGLE = 600
 
 
 class HingeProblems:
     """`data` holds kernel matrices (B x m x m) if `is_kernel`, or else points (B x m x d).
 
     `signs` (B x m) is +1 or -1, and 0 for padding. Each problem needs both signs.
+    `data` is overwritten.
     """
 
     def __init__(self, data: np.ndarray, signs: np.ndarray, *, is_kernel: bool) -> None:
         if not is_kernel and data.shape[1] <= 2 * data.shape[2]:
             data, is_kernel = data @ transposed(data), True
         self.signs, self.is_kernel = signs, is_kernel
-        used = np.abs(signs)
-        self.share = used / used.sum(axis=1, keepdims=True)
+        # Any softer, and rounding errors in the kernel would decide the solution.
+        rounding = np.finfo(data.dtype if is_kernel else float).eps
+        self.softest = 4 * rounding * self._trace(data)
+        fits_single = is_kernel and data.shape[1] <= MOST_POINTS_IN_SINGLE
+        self.data = data.astype(data.dtype if fits_single else float, copy=False)
+        used = np.abs(signs).astype(self.data.dtype)
+        share = used / used.sum(axis=1, keepdims=True)
         # Centring each problem on its own points separates the constraint sum(b) = 0 from the rest.
-        self.data = data.astype(float)
-        self.centre = (self.share[:, None] @ self.data)[:, 0]
+        self.centre = (share[:, None] @ self.data)[:, 0]
         self.data -= self.centre[:, None]
         if is_kernel:
-            self.data -= self.data @ self.share[:, :, None]
-        if not used.all():
-            self.data *= used[:, :, None] * used[:, None] if is_kernel else used[:, :, None]
-        trace = np.einsum("bmm->b", self.data) if is_kernel else (self.data**2).sum(axis=(1, 2))
-        self.spread = np.where(trace > 0, trace / used.sum(axis=1), 1)
-        # Any softer, and rounding errors in the kernel would decide the solution.
-        self.softest = 4 * np.finfo(data.dtype if is_kernel else float).eps * trace
+            self.data -= self.data @ share[:, :, None]
+        self.data[used == 0] = 0
+        if is_kernel:
+            transposed(self.data)[used == 0] = 0
+        trace = self._trace(self.data)
+        self.spread = np.where(trace > 0, trace / used.sum(axis=1), 1).astype(float)
 
     def solve(self, C: float, tolerance: float = TOLERANCE) -> tuple[np.ndarray, np.ndarray]:
         """The signed multipliers (B x m) and the offsets (B)."""
-        duals, state = np.zeros(self.signs.shape), np.zeros(self.signs.shape)
+        duals, state = np.zeros(self.signs.shape), np.zeros(self.signs.shape, self.data.dtype)
         stiffness = np.sqrt(self.spread / C) + self.spread / 8
-        stiffness = np.maximum(stiffness, 1 / (4 * C))
+        stiffness = np.maximum(stiffness, self.softest.clip(min=1 / (4 * C)))
         active = np.arange(len(duals))
         for n_checks in CHECKS_PER_ROUND:
             search = _Search(self, active, C, stiffness, state)
@@ -57,7 +63,10 @@ class HingeProblems:
             stiffness, state = search.rebalanced(self.softest[active])
         else:
             warnings.warn(f"an SVM did not converge with C = {C:g}: lower it", stacklevel=2)
-        return duals, self._offsets(duals)
+        return duals, self._offsets(duals.astype(self.data.dtype))
+
+    def _trace(self, data: np.ndarray) -> np.ndarray:
+        return np.einsum("bmm->b", data) if self.is_kernel else np.vecdot(data, data).sum(axis=1)
 
     def _offsets(self, duals: np.ndarray) -> np.ndarray:
         """The middle of the interval on which the hinge loss is least, given the weights."""
@@ -79,9 +88,11 @@ class _Search:
         stiffness: np.ndarray,
         state: np.ndarray,
     ) -> None:
+        stiffness = stiffness.astype(state.dtype)
         self.active, self.stiffness, self.state = active, stiffness[:, None], state
         self.is_kernel = problems.is_kernel
-        signs, self.share = problems.signs[active], problems.share[active]
+        signs = problems.signs[active].astype(state.dtype)
+        self.share = np.abs(signs) / np.abs(signs).sum(axis=1, keepdims=True)
         self.low, self.high = C * signs.clip(max=0), C * signs.clip(min=0)
         self.target = signs / self.stiffness
         data = problems.data if len(active) == len(problems.data) else problems.data[active]
@@ -116,7 +127,7 @@ class _Search:
 
     def rebalanced(self, softest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A stiffness that better balances the multipliers and the slacks, and its state."""
-        boxed = self._boxed()
+        boxed = self._boxed().astype(float)  # hard problems go on in double precision
         slack = self.state - boxed
         with np.errstate(divide="ignore"):
             ratio = np.linalg.norm(slack, axis=1) / np.linalg.norm(boxed, axis=1)
@@ -138,7 +149,7 @@ class _Search:
 
 def inverse_cholesky(A: np.ndarray) -> np.ndarray:
     """L^-1 for a stack of A = L L'. By halves, as products are far faster than `np.linalg.inv`."""
-    root = np.zeros_like(A)
+    root = np.zeros(A.shape, A.dtype)
     _invert_into(A, root)
     return root
 

@@ -18,6 +18,7 @@ from decodekit.numerics.design import transposed
 MEMORY = 6
 MOST_STEPS = 5000
 MOST_TRIALS = 30  # of one line search
+BULK = 4  # directions with up to about this many times the usual variance are not damped
 FLATNESS = 0.2  # a line search ends once the slope has fallen to this share
 # BLAS multiplies by a narrow matrix twice as fast in blocks of this many operations.
 BLOCK_OPERATIONS = 2**19
@@ -96,6 +97,7 @@ def fit_logistic(features: Features, loss: Loss, C: float) -> np.ndarray:
     priors = (np.diff(priors) if loss.is_binary else priors).astype(dtype)
 
     flat_enough, still_enough = _tolerances(loss.counts.sum(axis=1), dtype)
+    bulk = BULK * features.constant**2 * loss.counts.sum(axis=1)[:, None, None] + n_present / C
     solution = np.zeros((n_windows, *priors.shape, n_features + 1), dtype)
     point, windows = solution.copy(), np.arange(n_windows)
     scores = np.zeros((n_windows, *loss.targets.shape), dtype)
@@ -103,9 +105,13 @@ def fit_logistic(features: Features, loss: Loss, C: float) -> np.ndarray:
     gradient = features.gradient(errors)
     is_solved = np.repeat([n_present < 2], n_windows, axis=0)
     history: deque[tuple[np.ndarray, ...]] = deque(maxlen=MEMORY)
+    modes = np.zeros_like(gradient[:, :, :0])
     for _ in range(MOST_STEPS):
-        direction = _direction(gradient, history) * ~is_solved
+        direction = _direction(gradient, history, modes) * ~is_solved
         change = features.scores(direction) * loss.used
+        if not (history or loss.is_binary):
+            probes = features.scores(features.gradient(change / bulk.astype(dtype))) * loss.used
+            modes = _shared_modes(probes, features.gradient(probes), bulk)
         pull = penalty * direction
         line = _dot(gradient, direction), _dot(pull, point), _dot(pull, direction)
         length, errors = _line_search(loss, scores + priors[..., None], change, line, not history)
@@ -117,17 +123,17 @@ def fit_logistic(features: Features, loss: Loss, C: float) -> np.ndarray:
         moved = np.sqrt(_ratio(_dot(change, change), _dot(scores, scores)))
         is_flat = np.abs(gradient).max(axis=(2, 3), keepdims=True) <= flat_enough
         is_solved |= (is_flat & (moved <= still_enough)) | (moved <= np.finfo(dtype).eps)
-        is_open = ~is_solved.all(axis=(1, 2, 3))
+        is_open = ~is_solved[:, :, 0, 0].all(axis=1)
         if not is_open.any():
             break
         turn = gradient - previous
         history.append((direction, turn, _ratio(np.ones_like(length), _dot(direction, turn))))
         if is_open.mean() <= 0.6:
             solution[windows] = point
-            windows, point, scores, gradient, is_solved = (
-                part[is_open] for part in (windows, point, scores, gradient, is_solved)
+            windows, point, scores, gradient, modes, is_solved = (
+                part[is_open] for part in (windows, point, scores, gradient, modes, is_solved)
             )
-            features = features.of(is_open)
+            features = features.of(np.flatnonzero(is_open))
             history = deque((tuple(part[is_open] for part in past) for past in history), MEMORY)
     else:
         warnings.warn(f"logistic regression did not converge with C = {C:g}", stacklevel=2)
@@ -146,15 +152,33 @@ def _tolerances(n_trials: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, ...]
     return tightening * 1e-4 * n_trials, tightening * np.clip(3e-8 * n_trials**2, 5e-4, 3e-2)
 
 
-def _direction(gradient: np.ndarray, history: deque) -> np.ndarray:
-    """L-BFGS's two-loop recursion."""
+def _shared_modes(probes: np.ndarray, images: np.ndarray, bulk: np.ndarray) -> np.ndarray:
+    """M, such that I - M'M damps the directions whose variance is far above `bulk`.
+
+    Noise that all channels share makes a few directions very stiff, for every class at once, and
+    L-BFGS would find them one class at a time. Nyström's method finds them from some scores
+    (`probes`) and their product with the features (`images`).
+    """
+    probes, wide = probes.astype(float), images.astype(float)
+    values, vectors = np.linalg.eigh(bulk * (probes @ transposed(probes)) + wide @ transposed(wide))
+    values = np.where(values > 1e-8 * values[..., -1:], values, np.inf)
+    return (transposed(vectors / np.sqrt(values[..., None, :])) @ wide).astype(images.dtype)
+
+
+def _direction(gradient: np.ndarray, history: deque, modes: np.ndarray) -> np.ndarray:
+    """L-BFGS's two-loop recursion, from an inverse Hessian that is a multiple of I - M'M."""
     direction, shares = -gradient, []
     for step, turn, inverse in reversed(history):
         shares.append(inverse * _dot(step, direction))
         direction -= shares[-1] * turn
     if history:
         step, turn, _ = history[-1]
-        direction *= _ratio(_dot(step, turn), _dot(turn, turn))
+        size = _dot(turn, turn)
+        if modes.size:
+            along = turn @ transposed(modes)
+            size -= _dot(along, along)
+            direction -= direction @ transposed(modes) @ modes
+        direction *= _ratio(_dot(step, turn), size)
     for (step, turn, inverse), share in zip(history, reversed(shares), strict=True):
         direction += (share - inverse * _dot(turn, direction)) * step
     return direction

@@ -109,7 +109,8 @@ def fit_curve(deltas: np.ndarray, accuracies: np.ndarray, counts: np.ndarray) ->
     deltas, accuracies, counts = deltas[rising], accuracies[rising], counts[rising]
 
     def curve(parameters: np.ndarray) -> Weibull:
-        return Weibull(*np.exp(parameters[:2]), parameters[2], deltas[0], deltas[-1])
+        scale, slope = np.exp(parameters[:2])
+        return Weibull(scale, slope, parameters[2], deltas[0], deltas[-1])
 
     def loss(parameters: np.ndarray) -> float:
         p = curve(parameters)(deltas).clip(max=1 - 1e-9)

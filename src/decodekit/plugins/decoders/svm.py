@@ -11,7 +11,7 @@ from decodekit.core.info import Info
 from decodekit.core.linear import StackedDecoder
 from decodekit.core.parameters import plugin
 from decodekit.errors import DecodekitError
-from decodekit.numerics.design import Design, transposed
+from decodekit.numerics.design import Design
 from decodekit.numerics.kernels import Kernel
 from decodekit.numerics.pairs import Pairs, contrasts, expand, votes
 from decodekit.numerics.stack import LinearReadout, Readout, Stack
@@ -44,11 +44,25 @@ class KernelMargins:
 class Duels:
     """For each group of labelings: the margins of all pairs, and which classes were trained."""
 
-    groups: list[tuple[Readout, np.ndarray]]
+    groups: list[tuple[Any, np.ndarray]]
 
     def decide(self, X: np.ndarray) -> np.ndarray:
         scores = [votes(margins.decide(X), present) for margins, present in self.groups]
         return np.concatenate(scores, axis=2)
+
+
+class LinearDuels(Duels):
+    """Duels whose margins are `LinearReadout`s."""
+
+    @property
+    def weights(self) -> np.ndarray:
+        """W x d x P x K: each class's mean weights against the others."""
+        parts = [_per_class(margins.weights, present.shape[1]) for margins, present in self.groups]
+        return np.concatenate(parts, axis=2)
+
+
+def _per_class(of_pairs: np.ndarray, n_classes: int) -> np.ndarray:
+    return of_pairs @ contrasts(n_classes) / n_classes
 
 
 @plugin
@@ -103,16 +117,14 @@ class Svm(StackedDecoder):
                     scaling = design.Z, design.mean, design.inverse_sd
                     margins = KernelMargins(kernel, *scaling, pairs.members, duals, offsets)
                 groups.append((margins, (codes[:, :, None] == np.arange(n_classes)).any(axis=1)))
-            yield Duels(groups)
+            yield LinearDuels(groups) if as_weights else Duels(groups)
 
     def fit(self, X: Any, y: Any, info: Any = None) -> Self:
         [(margins, _)] = self.fit_alone(X, y).groups
         self.machines_ = dict(vars(margins))
         if self.kernel == "linear":
-            n_classes = len(self.classes_)
-            shares = contrasts(n_classes).T / float(n_classes)
-            self.coef_ = shares @ transposed(margins.weights[0, :, 0])
-            self.intercept_ = shares @ margins.offsets[0, 0]
+            self.coef_ = _per_class(margins.weights[0, :, 0], len(self.classes_)).T
+            self.intercept_ = _per_class(margins.offsets[0, 0], len(self.classes_))
         else:
             self.machines_["kernel"] = vars(margins.kernel)
         return self
@@ -120,9 +132,8 @@ class Svm(StackedDecoder):
     def class_scores(self, X: Any) -> np.ndarray:
         margins: Readout
         if "kernel" in self.machines_:
-            margins = KernelMargins(
-                **self.machines_ | {"kernel": Kernel(**self.machines_["kernel"])}
-            )
+            state: dict[str, Any] = self.machines_ | {"kernel": Kernel(**self.machines_["kernel"])}
+            margins = KernelMargins(**state)
         else:
             margins = LinearReadout(**self.machines_)
         features = self.features(X).astype(float)[None]

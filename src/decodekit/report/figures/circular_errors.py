@@ -1,13 +1,14 @@
 """How far estimates of an angle fall from the truth."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from decodekit.core.results import Results
 from decodekit.numerics.circular import circular_difference
-from decodekit.report.rows import of_analysis, shown, split, varying
+from decodekit.report.rows import of_analysis, split, varying
 from decodekit.report.style import PALETTE, Plot, first_panels, panels
 
 ORDER = 30
@@ -17,43 +18,41 @@ FEWEST_STEPS = 4
 
 
 def draw(results: Results) -> Iterator[Plot]:
+    periods = {dataset["dataset"]: dataset["period"] for dataset in results.record["datasets"]}
     for label, table in of_analysis(results, results.tables.get("confusion"), "score", "transfer"):
-        rows = split(table, varying(results, table) or ["decoder"])
-        angular = (
-            (name, part, period) for name, part in rows if (period := _period(results, part))
-        )
-        parts, note = first_panels(angular)
-        if not parts:
+        period = table.get("dataset.period", table["dataset"].map(periods))
+        table = table.assign(period=pd.to_numeric(period, errors="coerce")).dropna(subset="period")
+        if table.empty:
             continue
-        figure, all_axes = panels(
-            len(parts), (4.6, 3.0) if len(parts) == 1 else (3.0, 2.4), sharex=True, sharey=True
+        columns = varying(results, table, ["dataset", "dataset.period"]) or ["decoder"]
+        parts, note = first_panels(
+            split(table, columns + ["period"] * (table["period"].nunique() > 1))
         )
-        reach = 0.0
-        for axes, (title, part, period) in zip(all_axes, parts, strict=True):
-            errors = circular_difference(*part[["predicted", "label"]].to_numpy(float).T, period)
-            shares = part["count"].to_numpy() / part["count"].sum()
-            # One bar per usual step between angles, so that uneven angles leave no gaps.
-            angles = np.unique(part["label"].to_numpy(float))
-            step = min(np.median(np.diff(angles)), period / len(angles))
-            bars = pd.Series(shares).groupby(np.round(errors / step)).sum()
-            axes.bar(bars.index * step, bars, 0.9 * step, color=PALETTE[0])
-            axes.set_title(f"{title}\nmean absolute error {shares @ abs(errors):.3g}")
-            most = np.quantile(abs(errors), SHOWN, weights=shares, method="inverted_cdf")
-            reach = max(reach, min(max(most, FEWEST_STEPS * step), period / 2) + step / 2)
+        size = (4.6, 3.0) if len(parts) == 1 else (3.0, 2.4)
+        figure, all_axes = panels(len(parts), size, sharex=True, sharey=True)
+        reach = max(_histogram(axes, *part) for axes, part in zip(all_axes, parts, strict=True))
         all_axes[0].set_xlim(-reach, reach)
         figure.supxlabel("Predicted minus true angle", fontsize="medium")
         figure.supylabel("Share of trials", fontsize="medium")
-        caption = f"{label}: out-of-fold errors, of at least {SHOWN:.1%} of the trials.{note}"
+        pooled = ", pooled over datasets" if table["dataset"].nunique() > 1 else ""
+        caption = f"{label}: out-of-fold errors{pooled}. The axis spans {SHOWN:.1%} or more.{note}"
         yield Plot(f"circular-errors-{label}", caption, figure)
 
 
-def _period(results: Results, part: pd.DataFrame) -> float | None:
-    """The period of the dataset that these lines are about."""
-    row = part.iloc[0]
-    periods = [d["period"] for d in results.record["datasets"] if d["dataset"] == row["dataset"]]
-    if len(set(periods)) == 1:
-        return periods[0]
-    # The spec varies the period with `each`.
-    return next(
-        (period for period in periods if shown(period) == shown(row.get("dataset.period"))), None
-    )
+def _histogram(axes: Any, title: str, confusion: pd.DataFrame) -> float:
+    """Draw one panel, and return how far its axis must reach."""
+    period, first = confusion["period"].iloc[0], confusion["dataset"].iloc[0]
+    predicted, true = confusion[["predicted", "label"]].to_numpy(float).T
+    errors = circular_difference(predicted, true, period)
+    shares = confusion["count"].to_numpy() / confusion["count"].sum()
+    # One bar per usual step between angles, so that uneven angles leave no gaps.
+    angles = np.unique(true[confusion["dataset"] == first])
+    step = period / round(period / np.median(np.diff(angles)))
+    steps = np.round(errors / step)
+    # Half a turn has no sign, so it is shared between the two ends.
+    mirrored = np.where(np.isclose(abs(steps) * step, period / 2), -steps, steps)
+    bars = pd.Series(np.tile(shares / 2, 2)).groupby(np.concatenate([steps, mirrored])).sum()
+    axes.bar(bars.index * step, bars, 0.9 * step, color=PALETTE[0])
+    axes.set_title(f"{title}\nmean absolute error {shares @ abs(errors):.3g}")
+    most = np.quantile(abs(errors), SHOWN, weights=shares, method="inverted_cdf")
+    return min(max(most, FEWEST_STEPS * step), period / 2) + step / 2

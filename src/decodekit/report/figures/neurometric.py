@@ -61,19 +61,20 @@ def _curves(results: Results, table: pd.DataFrame, columns: list[str]) -> Plot:
             ends.append(curve["delta"][curve["mean"] >= curve["mean"].max() - PLATEAU].iloc[0])
         end = min(max(*ends, 4 * part["delta"].min()), part["delta"].max())
         axes.set(title=title, xlabel="Angle difference", xlim=(0, 1.04 * end))
-        axes.set(ylim=(min(0.48, table["mean"].min() - 0.02), 1.01))
+        axes.set(ylim=(min(0.5, *(shown["mean"].min() for _, shown in parts)) - 0.02, 1.01))
     all_axes[0].set_ylabel(metric_label("accuracy"))
     figure.legend(lines.values(), lines, loc="outside right upper")
     caption = (
         "Discrimination accuracy, averaged over pairs of angles, with Weibull fits. Triangles mark "
-        "the thresholds, where the fits cross the dotted line."
+        "the thresholds, where the fits cross the dotted line; open ones lie below the smallest "
+        "difference tested, and are extrapolated."
     )
     if table["uses_test_labels"].any():
         caption += " Open circles are controls that use test labels, not decoders."
     return Plot("neurometric", caption + note, figure)
 
 
-def _curve(axes: Any, curve: pd.DataFrame, fit: pd.Series, style: dict[str, Any]) -> tuple:
+def _curve(axes: Any, curve: pd.DataFrame, fit: pd.Series, style: dict[str, Any]) -> Any:
     colour = style["color"]
     fill = "white" if curve["uses_test_labels"].any() else colour
     weibull = Weibull(*fit[[field.name for field in fields(Weibull)]])
@@ -81,7 +82,8 @@ def _curve(axes: Any, curve: pd.DataFrame, fit: pd.Series, style: dict[str, Any]
     (line,) = axes.plot(deltas, weibull(deltas), linewidth=1.2, **style)
     (dots,) = axes.plot(curve["delta"], curve["mean"], "o", ms=3.5, color=colour, mfc=fill)
     axes.axhline(fit["criterion"], color=GREY, linestyle=":", linewidth=1)
-    axes.plot(fit["threshold"], 0.02, "v", color=colour, transform=axes.get_xaxis_transform())
+    mark = {"color": colour, "mfc": "white" if fit["extrapolated"] else colour}
+    axes.plot(fit["threshold"], 0.02, "v", transform=axes.get_xaxis_transform(), **mark)
     return line, dots
 
 
