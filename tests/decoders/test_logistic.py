@@ -52,3 +52,11 @@ def test_a_channel_that_fires_only_in_test_trials_is_ignored():
 def test_silent_input_gives_the_class_shares(d):
     decoder = dk.decoder("logistic").fit(np.zeros((8, d)), list("aaaabbcc"))
     np.testing.assert_allclose(decoder.predict_proba(np.ones((1, d))), [[0.5, 0.25, 0.25]])
+
+
+@pytest.mark.filterwarnings("error")
+def test_classes_with_equal_means_converge_to_no_weights():
+    X = np.random.default_rng(0).poisson(1, (40, 6, 2)).repeat(3, axis=1).astype(float)
+    stack = Stack(X, [np.arange(18)])
+    (readout,) = dk.decoder("logistic").fit_stack(stack, np.array([[0, 1, 1] * 6]), 2)
+    np.testing.assert_allclose(readout.weights, 0, atol=1e-5)

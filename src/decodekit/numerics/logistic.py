@@ -98,6 +98,7 @@ def fit_logistic(features: Features, loss: Loss, C: float) -> np.ndarray:
 
     flat_enough, still_enough = _tolerances(loss.counts.sum(axis=1), dtype)
     bulk = BULK * features.constant**2 * loss.counts.sum(axis=1)[:, None, None] + n_present / C
+    rounding = np.finfo(dtype).eps
     solution = np.zeros((n_windows, *priors.shape, n_features + 1), dtype)
     point, windows = solution.copy(), np.arange(n_windows)
     scores = np.zeros((n_windows, *loss.targets.shape), dtype)
@@ -121,8 +122,10 @@ def fit_logistic(features: Features, loss: Loss, C: float) -> np.ndarray:
         scores += change
         previous, gradient = gradient, features.gradient(errors) + penalty * point
         moved = np.sqrt(_ratio(_dot(change, change), _dot(scores, scores)))
-        is_flat = np.abs(gradient).max(axis=(2, 3), keepdims=True) <= flat_enough
-        is_solved |= (is_flat & (moved <= still_enough)) | (moved <= np.finfo(dtype).eps)
+        steepest = np.abs(gradient).max(axis=(2, 3), keepdims=True)
+        is_solved |= (steepest <= flat_enough) & (moved <= still_enough)
+        # Where the optimum has no weights, or is out of reach, only rounding errors are left.
+        is_solved |= (steepest <= rounding * errors.shape[-1]) | (moved <= rounding)
         is_open = ~is_solved[:, :, 0, 0].all(axis=1)
         if not is_open.any():
             break
