@@ -27,6 +27,7 @@ FOLDS = StratifiedKFold(10, shuffle=True, random_state=0)  # decodekit's default
 # Trials, channels, bins, classes. The last has more features than trials.
 SHAPES = [(200, 100, 50, 2), (800, 300, 20, 4), (2780, 1024, 4, 10), (200, 1000, 4, 2)]
 PERMUTATIONS = 1000
+PENALTY = 1.0  # C, the default on both sides
 
 
 def simulated(n_trials, n_channels, n_bins, n_classes):
@@ -43,14 +44,14 @@ def peer_of(name, n_features):
     classifier = {
         "lda": LinearDiscriminantAnalysis("lsqr", shrinkage="auto"),
         "ridge": RidgeClassifier(alpha=n_features),
-        "logistic": LogisticRegression(C=0.1),
-        "svm": SVC(kernel="linear", C=0.05),
+        "logistic": LogisticRegression(C=PENALTY),
+        "svm": SVC(kernel="linear", C=PENALTY),
     }[name]
     return make_pipeline(StandardScaler(), classifier)
 
 
 def ours(name, X, y, analysis):
-    entry = {"type": name} | {"logistic": {"C": 0.1}, "svm": {"C": 0.05}}.get(name, {})
+    entry = {"type": name} | ({"C": PENALTY} if name in ("logistic", "svm") else {})
     results = dk.run({"decoder": entry, "analysis": analysis}, data=dk.Trials(X, y, bin=0.02))
     return results.summary.query("metric == 'accuracy'")["mean"].mean()
 
