@@ -29,7 +29,7 @@ def check_spec(text, folder):
     for name in re.findall(r"(?:path|channel_table): *([^\s,}]+)", text):
         if not (stand_in := folder / name.replace("*", "1")).exists():
             stand_in.parent.mkdir(parents=True, exist_ok=True)
-            stand_in.touch()
+            stand_in.touch() if stand_in.suffix else stand_in.mkdir()
     document = Document.read(path)
     Spec(document, has_data="dataset" not in document.content)
 
@@ -48,8 +48,6 @@ def test_the_page_runs(page, main, install, tmp_path, request):
             exec(text, names)
         elif language == "py":  # needs a cluster
             compile(text, page.name, "exec")
-        elif language == "yaml":
-            check_spec(text, tmp_path)
         for line in text.splitlines() if language == "console" else []:
             program, *arguments = shlex.split(line.partition(" > ")[0], comments=True)
             if program == "pip":
@@ -57,6 +55,9 @@ def test_the_page_runs(page, main, install, tmp_path, request):
             else:
                 status, _, error = main(*arguments)
                 assert (program, status) == ("decodekit", 0), error
+    for language, text in blocks(page):
+        if language == "yaml":
+            check_spec(text, tmp_path)
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists()
 

@@ -143,3 +143,33 @@ def test_the_kit_catches_faults(install, body, message):
     )
     with pytest.raises(AssertionError, match=message):
         check_plugin("denoiser", "faulty")
+
+
+def test_unusual_constructors_validate_resume_and_save(install, main, tmp_path):
+    install(
+        "unusual",
+        """
+        def middle(X):
+            return np.median(X, axis=0)
+
+        class Clip(dk.Denoiser):
+            def __init__(self, names: "Lost[str]" = (), most: "float" = np.inf, centre=middle):
+                self.names, self.most, self.centre = names, most, centre
+
+            def transform(self, X):
+                return X.clip(max=self.most)
+
+        @dk.hookimpl
+        def decodekit_denoisers():
+            return {"clip": Clip, "best": "sklearn.feature_selection:SelectKBest"}
+        """,
+    )
+    check_plugin("denoiser", "clip")
+    check_plugin("denoiser", "best")
+    assert main("schema")[0] == 0
+    record = dk.run({"denoiser": "clip", "decoder": "lda"}, data=gaussian()).record
+    assert record["spec"]["denoiser"][0]["centre"] == "unusual.middle"
+    with pytest.raises(dk.DecodekitError, match="valid number"):
+        dk.denoiser("clip", most="a lot")
+    with pytest.raises(dk.DecodekitError, match="'k' parameter"):
+        dk.validate({"denoiser": {"type": "best", "k": -1}, "decoder": "lda"}, data=gaussian())

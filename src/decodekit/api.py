@@ -11,8 +11,8 @@ from decodekit.core.running.loading import load_sources
 from decodekit.core.running.plan import Plan
 from decodekit.core.running.run import Progress, execute
 from decodekit.core.spec.choice import Choice
-from decodekit.core.spec.document import Document
-from decodekit.core.spec.model import Spec, as_mapping
+from decodekit.core.spec.document import Document, as_mapping
+from decodekit.core.spec.model import Spec
 from decodekit.core.trials import Trials
 from decodekit.errors import DecodekitError, JobsFailed, listing
 

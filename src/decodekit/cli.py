@@ -144,5 +144,7 @@ def main() -> None:
         print(f"error: {error}", file=sys.stderr)
         if isinstance(error, JobsFailed):
             print("The other jobs are saved. Add --debug for a traceback.", file=sys.stderr)
-        is_users = isinstance(error, DecodekitError | FileNotFoundError | PermissionError)
+        is_users = isinstance(
+            error, DecodekitError | FileNotFoundError | NotADirectoryError | PermissionError
+        )
         sys.exit(2 if is_users else 1)

@@ -108,7 +108,7 @@ def test_groups_stay_whole_in_both_loops():
     outer = study.splitter.splits[0].folds[0]
     for inner in study.splitter.inner(outer.train, study.codes):
         assert set(block[inner.train]).isdisjoint(block[inner.test])
-        assert {*inner.train, *inner.test} == set(outer.train)
+        assert {*inner.train, *inner.test} <= set(outer.train)
 
 
 def test_labels_in_runs_get_contiguous_folds_and_the_run_says_so():
@@ -285,3 +285,58 @@ def test_neurodecoders_curve_for_the_it_recordings(real_data):
     }
     published = [0.11, 0.34, 0.69, 0.83, 0.89, 0.86, 0.81, 0.72, 0.70]
     assert accuracy(dk.run(spec)) == pytest.approx(published, abs=0.07)
+
+
+@pytest.mark.parametrize("cv", [{}, {"group_by": "run"}, {"group_by": "run", "folds": "loo"}])
+def test_holding_out_whole_runs_does_not_turn_the_prior_against_them(cv):
+    run, scores = np.arange(4).repeat(30), []
+    for seed in range(10):
+        X = np.random.default_rng(seed).normal(size=(120, 5))
+        trials = dk.Trials(X, run % 2, ordered=True, table={"run": run})
+        scores.append(accuracy(dk.run({"decoder": "lda", "cv": cv}, data=trials)))
+    assert np.mean(scores) == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_class_with_one_run_is_named_and_the_others_stay_whole():
+    run = np.arange(9).repeat(12)
+    y = np.array([0, 1, 0, 1, 2, 0, 1, 0, 1])[run]
+    trials = dk.Trials(gaussian(108).data, y, ordered=True)
+    for fold in folds_of({}, trials):
+        assert set(run[fold.train]) & set(run[fold.test]) == {4}
+    assert (
+        "Class 2 was recorded in one single run" in dk.run({"decoder": "lda"}, data=trials).notes[1]
+    )
+    with pytest.raises(dk.DecodekitError, match="no permutation test is valid"):
+        dk.run({"decoder": "lda", "analysis": {"type": "score", "permutations": 9}}, data=trials)
+
+
+@pytest.mark.parametrize("cv", [{"group_by": "block"}, {}])
+def test_transfer_holds_out_groups_that_lie_on_both_sides(cv):
+    trials = drifting(ordered=True)
+    trials.table["contrast"] = np.arange(200) % 2
+    transfer = {
+        "type": "transfer",
+        "train": {"contrast": 0},
+        "test": {"contrast": 1},
+        "permutations": 19,
+    }
+    results = dk.run({"decoder": "lda", "cv": cv, "analysis": transfer}, data=trials)
+    assert accuracy(results) < 0.7
+    assert results.summary["p"].min() > 0.05
+    assert results.predictions["trial"].tolist() == list(range(1, 200, 2))
+
+
+def test_offsets_are_refitted_within_a_single_test_group():
+    trials = gaussian(120, signal=2, table={"day": np.arange(120) // 60})
+    transfer = {"type": "transfer", "train": {"day": 0}, "test": {"day": 1}, "adapt": "offset"}
+    spec = {"decoder": "lda", "cv": {"group_by": "day"}, "analysis": transfer}
+    assert accuracy(dk.run(spec, data=trials)) > 0.95
+
+
+def test_repeats_of_the_same_folds_do_not_narrow_the_interval():
+    once, often = (
+        dk.run({"decoder": "lda", "cv": {"shuffle": False, "repeats": n}}, data=gaussian())
+        for n in (1, 9)
+    )
+    assert often.summary.equals(once.summary)
+    assert "Only 1 of the repeats" in often.notes[0]

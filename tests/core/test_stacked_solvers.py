@@ -95,7 +95,7 @@ def test_an_artefact_in_one_test_trial_changes_no_other_of_its_fold(name):
 
 
 @pytest.mark.parametrize("name", ["lda", "ridge"])
-@pytest.mark.parametrize(("gain", "offset"), [(1e-13, 0), (1e9, 0), (1, 1e6)])
+@pytest.mark.parametrize(("gain", "offset"), [(1e-26, 0), (1e-6, 0), (1e20, 0), (1, 1e6)])
 def test_the_unit_of_the_data_does_not_matter(name, gain, offset):
     trials, spec = gaussian(), {"decoder": name, "analysis": "sliding"}
     rescaled = dk.Trials(trials.data * gain + offset, trials.labels, bin=0.1)

@@ -5,6 +5,7 @@ from support import gaussian
 
 import decodekit as dk
 from decodekit.core.evaluation import significance
+from decodekit.core.evaluation.permutations import permuted
 
 
 def p_of(spec, trials, column="p"):
@@ -26,7 +27,7 @@ def test_p_equals_refitting_everything(stages):
     trials, count = gaussian(60, bins=2, signal=0.15), 30
     spec = stages | {"cv": {"folds": 3}, "analysis": {"type": "sliding", "permutations": count}}
     plan = dk.validate(spec, data=trials)
-    ((split, labelings),) = plan.cases[0].study.splitter.null(count)
+    ((split, labelings),) = permuted(plan.cases[0].study.splitter, count)
 
     def hits(y, t):
         total = 0
@@ -52,7 +53,7 @@ def test_blocks_with_one_label_each_are_permuted_whole():
         "cv": {"folds": 3, "group_by": "block"},
         "analysis": {"type": "score", "permutations": 99},
     }
-    for _, labelings in dk.validate(spec, data=trials).cases[0].study.splitter.null(20):
+    for _, labelings in permuted(dk.validate(spec, data=trials).cases[0].study.splitter, 20):
         assert not np.ptp(labelings.reshape(-1, 12, 5), axis=2).any()
     assert p_of(spec, trials) <= 0.03
 

@@ -5,20 +5,31 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from decodekit.core.estimators import Decoder, Denoiser, Selector
+from decodekit.core.estimators import Decoder, Denoiser, Selector, Stage
+from decodekit.core.info import Info
 from decodekit.core.registry import Plugin
-from decodekit.errors import DecodekitError
+from decodekit.errors import DecodekitError, Unsuitable
 
 
 def flat(X: np.ndarray) -> np.ndarray:
     return X.reshape(len(X), -1)
 
 
-class ClassifierAdapter(Decoder):
-    """Gives a scikit-learn classifier flattened trials, and labels as whole numbers."""
-
+class Adapter(Stage):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
+
+    def check(self, info: Info) -> None:
+        try:  # scikit-learn would check its parameters only in `fit`
+            self.estimator._validate_params()
+        except ValueError as error:
+            raise Unsuitable(str(error)) from error
+        except AttributeError:  # it declares no constraints
+            return
+
+
+class ClassifierAdapter(Adapter, Decoder):
+    """Gives a scikit-learn classifier flattened trials, and labels as whole numbers."""
 
     def fit(self, X: Any, y: Any, info: Any = None) -> Self:
         self.estimator_ = clone(self.estimator, safe=False)
@@ -29,11 +40,8 @@ class ClassifierAdapter(Decoder):
         return self.classes_[np.asarray(self.estimator_.predict(flat(X)), dtype=int)]
 
 
-class TransformerAdapter(Denoiser):
+class TransformerAdapter(Adapter, Denoiser):
     """Gives a scikit-learn transformer flattened trials."""
-
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
         codes = None if y is None else np.unique(y, return_inverse=True)[1]

@@ -48,6 +48,9 @@ class CrossValidated(Analysis):
                     "use fewer folds"
                 )
 
+    def notes(self, study: Study, pipeline: Pipeline) -> list[str]:
+        return self.splitter(study).notes
+
     def plan(self, study: Study, pipeline: Pipeline) -> list[Task]:
         where = study, pipeline, self.splitter(study), self.windows(study)
         return list(observed_blocks(*where, **self.block_options(study)))

@@ -1,6 +1,7 @@
 """Stable text and hashes that say whether two things are the same."""
 
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,16 @@ from decodekit.core.trials import Trials, trial_chunks
 
 
 def jsonable(value: Any) -> Any:
-    """`value` as JSON types; what has no JSON form appears as its `repr`."""
-    return to_jsonable_python(
-        value, fallback=lambda odd: odd.tolist() if hasattr(odd, "tolist") else repr(odd)
+    """`value` as JSON types; what has no JSON form appears as its name or `repr`."""
+    return to_jsonable_python(value, fallback=_stand_in, inf_nan_mode="strings")
+
+
+def _stand_in(value: Any) -> Any:
+    if hasattr(value, "__qualname__"):
+        return f"{value.__module__}.{value.__qualname__}"
+    # Without its memory address, which differs from one process to the next.
+    return (
+        value.tolist() if hasattr(value, "tolist") else re.sub(" at 0x[0-9a-f]+", "", repr(value))
     )
 
 

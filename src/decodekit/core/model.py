@@ -104,7 +104,11 @@ def fit_model(spec: Spec, data: Any, device: str) -> Model:
 
 def _stored(choice: Choice, seeds: Seeds) -> dict[str, Any]:
     """With the plain defaults written out, so that a later change to one leaves the model alone."""
-    defaults = {k: v for k, v in choice.resolved().items() if isinstance(v, int | float | str)}
+    defaults = {
+        name: value
+        for name, value in choice.resolved().items()
+        if isinstance(value, int | str) or (isinstance(value, float) and np.isfinite(value))
+    }
     del defaults["type"]
     return jsonable(defaults | choice.parameters(seeds.of(choice)))
 

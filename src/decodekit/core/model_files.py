@@ -1,5 +1,6 @@
 """Fitted stages on disk: `model.json` names the plugins, and `arrays.npz` holds their numbers."""
 
+import inspect
 import json
 import sys
 import zipfile
@@ -9,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from decodekit.core.fingerprint import digest
+from decodekit.core.adapters import Adapter
+from decodekit.core.fingerprint import digest, jsonable
 from decodekit.core.guards import cached_names
 from decodekit.core.parameters import signature
 from decodekit.core.results import read_versioned
@@ -27,7 +29,12 @@ def write_model(folder: Path, stages: list, entries: list[dict], layout: dict) -
         raise DecodekitError(f"{folder} exists and is not a model; choose another path")
     arrays: Arrays = {}
     saved = [
-        entry | {"state": encode(_state(stage), arrays, _simplified)}
+        entry
+        | {
+            "state": encode(
+                _state(stage), arrays, partial(_simplified, plugin_class=_class_of(stage))
+            )
+        }
         for entry, stage in zip(entries, stages, strict=True)
     ]
     content = {"format_version": FORMAT_VERSION, "layout": encode(layout, arrays), "stages": saved}
@@ -63,19 +70,25 @@ def _checksum(arrays: Arrays) -> str:
     return digest(*(np.atleast_1d(array) for array in arrays.values()))
 
 
+def _class_of(stage: Any) -> type:
+    return type(stage.estimator if isinstance(stage, Adapter) else stage)
+
+
 def _state(stage: Any) -> dict[str, Any]:
     cls: Any = stage.__class__
     rebuilt = {*signature(cls), *cached_names(stage)}
     return {name: value for name, value in vars(stage).items() if name not in rebuilt}
 
 
-def _simplified(value: Any) -> dict[str, np.ndarray]:
+def _simplified(value: Any, plugin_class: type) -> dict[str, np.ndarray]:
     """What a third party's stage holds besides arrays: tensors, or scikit-learn estimators."""
     if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
         return {"tensor": value.detach().cpu().numpy()}
     import skops.io
 
-    return {"skops": np.frombuffer(skops.io.dumps(value), np.uint8)}
+    data = skops.io.dumps(value)
+    _trusted(data, plugin_class)  # better refused now than when it is loaded
+    return {"skops": np.frombuffer(data, np.uint8)}
 
 
 def _restored(simplified: dict[str, np.ndarray], plugin_class: type) -> Any:
@@ -86,11 +99,24 @@ def _restored(simplified: dict[str, np.ndarray], plugin_class: type) -> Any:
     import skops.io
 
     data = simplified["skops"].tobytes()
-    trusted = [f"{plugin_class.__module__}.{plugin_class.__name__}"]
-    trusted += getattr(plugin_class, "trusted_types", [])
+    return skops.io.loads(data, trusted=_trusted(data, plugin_class))
+
+
+def _trusted(data: bytes, plugin_class: Any) -> list[str]:
+    """What the installed plugin vouches for, which must cover all that skops does not know."""
+    import skops.io
+
+    defaults = [
+        p.default for p in signature(plugin_class).values() if inspect.isfunction(p.default)
+    ]
+    trusted = [
+        *jsonable([plugin_class, *defaults]),
+        "numpy.dtype",
+        *getattr(plugin_class, "trusted_types", []),
+    ]
     if untrusted := set(skops.io.get_untrusted_types(data=data)) - set(trusted):
         raise DecodekitError(
             f"the model holds objects that are not known to be safe: {listing(sorted(untrusted))}. "
             f"{plugin_class.__name__} must list them in `trusted_types`, or keep its fit in arrays"
         )
-    return skops.io.loads(data, trusted=trusted)
+    return trusted

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from types import SimpleNamespace
 from typing import Any, TypeVar, dataclass_transform, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -33,16 +34,27 @@ def parameter_model(cls: Any) -> type[BaseModel]:
     """The pydantic model of a class's constructor."""
     if issubclass(cls, BaseModel):
         return cls
-    hints = get_type_hints(cls.__init__, include_extras=True)
     # Aliases let a parameter be called `copy` or `json` without shadowing BaseModel's methods.
     fields: dict[str, Any] = {
         f"p_{name}": (
-            hints.get(name, Any),
+            _hint(cls, name),
             Field(... if p.default is p.empty else p.default, alias=name, title=name),
         )
         for name, p in signature(cls).items()
     }
     return create_model(cls.__name__, __config__=STRICT, **fields)
+
+
+def _hint(cls: Any, name: str) -> Any:
+    """A parameter's type; Any if it has none, or names what only a type checker imports."""
+    written = {name: getattr(cls.__init__, "__annotations__", {}).get(name, Any)}
+    scope = getattr(inspect.unwrap(cls.__init__), "__globals__", {})
+    try:
+        return get_type_hints(SimpleNamespace(__annotations__=written), scope, include_extras=True)[
+            name
+        ]
+    except NameError:
+        return Any
 
 
 def validated(cls: Any, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from decodekit.core.data.columns import matching
 from decodekit.core.evaluation.splits import Splitter
 from decodekit.core.fingerprint import data_fingerprint
 from decodekit.core.info import Info
@@ -64,6 +65,13 @@ class Study:
             self.trials.info(slice(*window)),
             groups=None if groups is None else groups[rows],
             device=self.device,
+        )
+
+    def matching(self, filters: dict[str, Any], key: str) -> np.ndarray:
+        """Which trials pass filters written as under `dataset.trials`; errors point at `key`."""
+        table = self.trials.table
+        return matching(
+            table if "label" in table else table.assign(label=self.trials.labels), filters, key
         )
 
     def time_columns(self, windows: list[Window], prefix: str = "") -> dict[str, Any]:

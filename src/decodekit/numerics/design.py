@@ -12,6 +12,7 @@ from decodekit.numerics.cholesky import cholesky_solve, shifted_solve, spectral_
 LEAST_TRAINING_SHARE = 1e-2
 # An eigendecomposition costs about this many Cholesky solves, and then serves any penalty.
 SOLVES_PER_DECOMPOSITION = 12
+SAFE_SIZE = 1e10  # MEG power, at 1e-26, is not
 
 
 def transposed(A: np.ndarray) -> np.ndarray:
@@ -20,6 +21,9 @@ def transposed(A: np.ndarray) -> np.ndarray:
 
 def standardise(X: np.ndarray, dtype: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Z-score W x m x d over m. Returns Z, the mean and 1 / SD, which is 0 for a constant."""
+    if (unit := _unit(X)) is not None:
+        Z, mean, inverse_sd = standardise(X / unit[:, None], dtype)
+        return Z, mean * unit, inverse_sd / unit
     # Subtracting a trial first makes a constant feature exactly zero.
     Z = np.empty(X.shape, dtype)
     np.subtract(X, X[:, :1], out=Z, casting="same_kind")
@@ -29,6 +33,16 @@ def standardise(X: np.ndarray, dtype: Any) -> tuple[np.ndarray, np.ndarray, np.n
     inverse_sd = _inverse_root(variance)
     Z *= inverse_sd[:, None]
     return Z, X[:, 0] + offset.astype(float), inverse_sd
+
+
+def _unit(X: np.ndarray) -> np.ndarray | None:
+    """Each feature's size, if the square of any would not fit single precision."""
+    sizes = abs(X[:, :: max(1, X.shape[1] // 8)]).max(axis=1)
+    if not ((sizes > SAFE_SIZE) | ((sizes < 1 / SAFE_SIZE) & (sizes > 0))).any():
+        return None
+    sizes = abs(X).max(axis=1).astype(float)
+    unit = np.where((sizes > SAFE_SIZE) | (sizes < 1 / SAFE_SIZE), sizes, 1)
+    return np.where(unit > 0, unit, 1) if ((unit > 0) & (unit != 1)).any() else None
 
 
 class Labelings:

@@ -9,9 +9,10 @@ import numpy as np
 
 from decodekit.core.analysis import Task
 from decodekit.core.evaluation.details import Details
-from decodekit.core.evaluation.fitting import Fitter, Outcome, joined
+from decodekit.core.evaluation.fitting import Fitter, Outcome, best_classes, joined
+from decodekit.core.evaluation.folds import Fold, Split
 from decodekit.core.evaluation.metrics import Scorer
-from decodekit.core.evaluation.splits import INNER_FOLDS, Fold, Split
+from decodekit.core.evaluation.splits import INNER_FOLDS
 from decodekit.core.evaluation.tuning import best_candidates, tuned_values
 from decodekit.core.fingerprint import digest
 from decodekit.core.pipeline import Pipeline
@@ -127,4 +128,4 @@ def _refit_offsets(outcome: Outcome, fold: Fold, labelings: np.ndarray) -> None:
             outcome.scores[site][test] = scores[test] + fit_offsets(
                 scores[train], codes[inner.train]
             )
-    outcome.predicted = outcome.scores.argmax(axis=-1).astype(np.int16)
+    outcome.predicted = best_classes(outcome.scores)

@@ -9,13 +9,16 @@ from math import ceil
 from typing import Any
 
 from decodekit.core.evaluation.block import Block, fits_per_problem
-from decodekit.core.evaluation.splits import Split, Splitter
+from decodekit.core.evaluation.folds import Split
+from decodekit.core.evaluation.permutations import permuted
+from decodekit.core.evaluation.splits import Splitter
 from decodekit.core.pipeline import Pipeline
 from decodekit.core.study import Study, Window
 
 STACK_VALUES = 2**19  # of features in one stack: enough to hide Python's overhead, and no more
 SCORE_VALUES = 2**25  # of targets and scores in one block of permutations
 WIDE_STACK = 16  # windows that are worth testing on all other windows at once
+PLAIN_WINDOWS = 8  # in one block that is fitted window by window
 FOLD_BLOCKS = 20  # leave-one-out need not write a file per trial
 REFITS = 200  # in one block of permutations that are refitted one by one
 
@@ -49,7 +52,7 @@ def null_blocks(
     at_once = pipeline.has_stacked_decoder and not (
         pipeline.upstream_uses_labels or pipeline.is_tuned
     )
-    for split, labelings in splitter.null(count):
+    for split, labelings in permuted(splitter, count):
         for first, chunk in _window_chunks(study, pipeline, windows, False, len(labelings)):
             size = REFITS // (len(split.folds) * len(chunk) * fits_per_problem(pipeline))
             if at_once:
@@ -105,7 +108,9 @@ def _window_chunks(
     done = 0
     for _, group in groupby(windows, key=lambda window: window[1] - window[0]):
         alike = list(group)
-        size = 1 if any(choice.example.costly for choice in pipeline.choices) else 8
+        # Rows that fit a stage in common must be cut alike, whatever their decoders.
+        deciding = [pipeline.first_fitted] if pipeline.first_fitted else pipeline.choices
+        size = 1 if any(choice.example.costly for choice in deciding) else PLAIN_WINDOWS
         if pipeline.is_stacked:
             columns = max(_n_values(study, alike[0]), n_labelings * len(study.classes))
             size = STACK_VALUES // (len(study.trials) * columns)

@@ -82,7 +82,7 @@ def _cohorts(rows: list["Row"]) -> dict["Row", tuple["Row", ...]]:
         asked = {
             k: v
             for k, v in source.varied.items()
-            if k.split(".")[1] in type(source.request).model_fields
+            if k.removeprefix("dataset.").split(".")[0] in type(source.request).model_fields
         }
         alike[
             row.case.setting,

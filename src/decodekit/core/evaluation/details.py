@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from decodekit.core.evaluation.fitting import Fitted
-from decodekit.core.evaluation.splits import Fold
+from decodekit.core.evaluation.folds import Fold
 from decodekit.core.pipeline import Pipeline
 from decodekit.core.study import Study, Window
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from decodekit.core.estimators import Decoder, ScoringDecoder
-from decodekit.core.evaluation.splits import Fold
+from decodekit.core.evaluation.folds import Fold
 from decodekit.core.fingerprint import digest
 from decodekit.core.pipeline import Chain, Pipeline, Seeds
 from decodekit.core.study import Study, Window
@@ -112,7 +112,7 @@ class Fitter:
     ) -> Outcome:
         scores = readout.decide(X_test)
         scores = scores.reshape(len(scores), -1, m, *scores.shape[2:])
-        outcome = Outcome(_best(scores).swapaxes(2, 3))
+        outcome = Outcome(best_classes(scores).swapaxes(2, 3))
         outcome.scores = scores.swapaxes(2, 3) if self.keep_scores else None
         outcome.fitted = [Fitted(chain, None) if chain.stages else None] * len(scores)
         if X_train is not None and hasattr(readout, "weights"):
@@ -218,7 +218,7 @@ def _cut(data: np.ndarray, windows: Sequence[Window]) -> np.ndarray:
     return X
 
 
-def _best(scores: np.ndarray) -> np.ndarray:
+def best_classes(scores: np.ndarray) -> np.ndarray:
     if np.isnan(scores.max()):
         raise FloatingPointError("the decoder's scores hold NaN")
     if scores.shape[-1] == 2:  # many times faster than argmax over so short an axis

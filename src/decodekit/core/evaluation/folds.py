@@ -1,60 +1,88 @@
-"""Ways of dealing trials into folds. Each returns the fold of every trial."""
+"""Folds, and ways of dealing trials into them. Without a seed, the dealing is consecutive."""
 
 import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
+from decodekit.core.evaluation.grouping import group_labels
+from decodekit.core.fingerprint import digest
 from decodekit.numerics.classes import codes_of
 
-# Labels are in runs when they change this many standard errors less often than shuffled ones.
-RUNS_Z = 3.0
+# Values of `Split.fold_of` for trials that are never tested.
+NEVER_TESTED, CALIBRATION, UNUSED = -1, -2, -3
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Row numbers. `adapt` holds folds within `test`, on which only class offsets are refitted."""
+
+    train: np.ndarray
+    test: np.ndarray
+    index: int = 0
+    adapt: tuple["Fold", ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One repeat of the cross-validation."""
+
+    folds: tuple[Fold, ...]
+    fold_of: np.ndarray  # the fold in which each trial is scored
+    calibration: np.ndarray | None = None
+    repeat: int = 0
+
+    @cached_property
+    def tested(self) -> np.ndarray:
+        """The tested rows, in the order of the folds."""
+        return np.concatenate([fold.test for fold in self.folds])
+
+    @cached_property
+    def partition(self) -> str:
+        """Equal for splits that have the same folds, in any order."""
+        folds = (inner for fold in self.folds for inner in (fold, *fold.adapt))
+        return digest(self.calibration, sorted(digest(fold.train, fold.test) for fold in folds))
+
+    @cached_property
+    def identity(self) -> str:
+        return digest(self.partition, self.repeat, self.fold_of)
 
 
 def stratified(codes: np.ndarray, n_folds: int, seed: int | None) -> np.ndarray:
-    """Equal shares of each class; without a seed, consecutive ones."""
-    return _assigned(StratifiedKFold(n_folds, shuffle=seed is not None, random_state=seed), codes)
+    """The fold of each trial, with equal shares of each class."""
+    if n_folds <= np.bincount(codes).max():
+        return _assigned(
+            StratifiedKFold(n_folds, shuffle=seed is not None, random_state=seed), codes
+        )
+    order = (
+        np.arange(len(codes)) if seed is None else np.random.default_rng(seed).random(len(codes))
+    )
+    return np.argsort(np.lexsort((order, codes))) % n_folds
 
 
 def grouped(codes: np.ndarray, groups: np.ndarray, n_folds: int, seed: int | None) -> np.ndarray:
-    """Whole groups, with the classes spread as evenly as that allows."""
+    """The fold of each trial: whole groups, with the classes spread as evenly as that allows."""
     groups = codes_of(groups)
-    n_groups = groups.max() + 1
-    if n_folds >= n_groups:
+    if n_folds > groups.max():
         return groups
-    labels = group_labels(codes, groups)
-    if labels is None:
-        splitter = StratifiedGroupKFold(n_folds, shuffle=seed is not None, random_state=seed)
-        return codes_of(_assigned(splitter, codes, groups))
-    order = np.arange(n_groups) if seed is None else np.random.default_rng(seed).random(n_groups)
-    return (np.argsort(np.lexsort((order, labels))) % n_folds)[groups]
+    if (labels := group_labels(codes, groups)) is not None:
+        return stratified(labels, n_folds, seed)[groups]
+    n_folds = max(2, min(n_folds, np.bincount(codes).max()))
+    splitter = StratifiedGroupKFold(n_folds, shuffle=seed is not None, random_state=seed)
+    return codes_of(_assigned(splitter, codes, groups))
 
 
-def stretches(runs: np.ndarray, n_folds: int) -> np.ndarray:
-    """Consecutive stretches of about equal length, cut only where one run ends."""
-    sizes = np.bincount(runs)
-    middles = np.cumsum(sizes) - sizes / 2
-    return codes_of((middles * n_folds // len(runs))[runs])
-
-
-def group_labels(codes: np.ndarray, groups: np.ndarray) -> np.ndarray | None:
-    """Each group's class, if no group holds two."""
-    labels = np.zeros(groups.max() + 1, codes.dtype)
-    labels[groups] = codes
-    return labels if (labels[groups] == codes).all() else None
-
-
-def runs_of(codes: np.ndarray) -> np.ndarray:
-    """The number of each trial's run of equal labels."""
-    return np.concatenate([[0], np.cumsum(codes[1:] != codes[:-1])])
-
-
-def comes_in_runs(codes: np.ndarray) -> bool:
-    """Whether labels, in time order, change clearly less often than chance."""
-    n, sizes = len(codes), np.bincount(codes)
-    change = 1 - (sizes * (sizes - 1)).sum() / (n * (n - 1))
-    spread = np.sqrt((n - 1) * change * (1 - change))
-    return bool(runs_of(codes)[-1] < (n - 1) * change - RUNS_Z * spread)
+def subsample(rows: np.ndarray, codes: np.ndarray, counts: Any, seed: int) -> np.ndarray:
+    """At most `counts` of each class's rows, at random but in their order."""
+    rng, limits = (
+        np.random.default_rng(seed),
+        np.full(codes.max() + 1, counts) if np.isscalar(counts) else counts,
+    )
+    kept = [rng.permutation(rows[codes[rows] == c])[: limits[c]] for c in np.unique(codes[rows])]
+    return rows[np.isin(rows, np.concatenate(kept))] if kept else rows
 
 
 def _assigned(
@@ -64,7 +92,8 @@ def _assigned(
 ) -> np.ndarray:
     fold_of = np.empty(len(codes), int)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")  # the caller checks folds
+        # Neither applies: the caller checks the folds, and these are classes however many.
+        warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         for fold, (_, test) in enumerate(splitter.split(codes, codes, groups)):
             fold_of[test] = fold
     return fold_of

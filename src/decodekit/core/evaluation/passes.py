@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from decodekit.core.evaluation.block import Block
-from decodekit.core.evaluation.splits import Split
+from decodekit.core.evaluation.folds import Split
 
 Outputs = list[tuple[Block, Any]]
 

@@ -55,7 +55,9 @@ class Tabulation:
             values["p_corrected"] = np.stack(
                 [correct(observed[:, :, i], null[:, :, i]) for i in range(len(sign))], axis=-1
             )
-        low, high = significance.interval(self.mean, sd, n_scores // len(self.passes), n_scores)
+        splits = {one.split for one in self.passes}  # further draws add no new test trials
+        n_folds = n_scores // len(self.passes)
+        low, high = significance.interval(self.mean, sd, n_folds, n_folds * len(splits))
         least, most = significance.binomial_interval(self.mean[..., :2], len(tested))
         low[..., :2], high[..., :2] = (
             np.fmin(low[..., :2], least),

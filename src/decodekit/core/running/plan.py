@@ -10,6 +10,7 @@ from typing import Any
 import psutil
 
 from decodekit.core.analysis import Task
+from decodekit.core.decoding import CrossValidated
 from decodekit.core.fingerprint import canonical, digest
 from decodekit.core.pipeline import Pipeline
 from decodekit.core.running.loading import Loaded, load_sources
@@ -115,11 +116,12 @@ class Plan:
 
     def _add(self, row: Row) -> None:
         study, analysis = row.case.study, row.analysis.example
-        if analysis.uses_decoder and not getattr(analysis, "train", None):
-            with self.spec.document.at(("cv",), self._which(row.case)):
-                study.splitter.splits  # noqa: B018 - so that a fault in the folds points at `cv`
         with self.spec.document.at(row.analysis.location, self._which(row.case)):
             try:
+                if isinstance(analysis, CrossValidated):
+                    splitter = analysis.splitter(study)
+                    with self.spec.document.at(("cv",), self._which(row.case)):
+                        splitter.splits  # noqa: B018 - so that a fault in the folds points at `cv`
                 if row.pipeline.is_tuned and not analysis.uses_decoder:
                     raise Unsuitable("`tune` needs an analysis with a decoder")
                 analysis.check(study, row.pipeline)

@@ -45,7 +45,7 @@ def describe(case: Case) -> dict[str, Any]:
     """One dataset: its size, classes, exclusions, and what to know about its folds."""
     study, trials = case.study, case.study.trials
     is_split = "splits" in vars(study.splitter)
-    notes = [*trials.notes, *(study.splitter.notes() if is_split else []), *case.notes]
+    notes = [*trials.notes, *case.notes]
     sizes = Counter(study.codes.tolist())
     exclusions: dict[tuple, list] = {}
     for what, id_, reason in trials.excluded.to_numpy():
@@ -69,7 +69,7 @@ def describe(case: Case) -> dict[str, Any]:
         "seed": study.seed,
         "cv": study.cv,
         "folds": len(study.splitter.splits[0].folds) if is_split else None,
-        "contiguous": study.splitter.in_runs or study.cv.shuffle is False,
+        "contiguous": study.splitter.is_contiguous,
         "notes": list(dict.fromkeys(map(_sentence, notes))),
     }
 

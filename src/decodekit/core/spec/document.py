@@ -135,8 +135,18 @@ class Document:
                 return
             child = parent[key] if isinstance(parent, list) else parent.get(key)
             if not isinstance(child, dict | list):
-                parent[key] = {} if child is None else {"type": child}
+                parent[key] = {} if child is None else as_mapping(str(child), steps[0])
             parent = parent[key]
+
+
+def as_mapping(entry: Any, kind: str) -> dict:
+    """An entry written as a name, or as a dataset's path, in its long form."""
+    if entry is None or isinstance(entry, str):
+        is_file = kind == "dataset" and entry and ("." in entry or "/" in entry)
+        return {"path": entry} if is_file else {"type": entry or "none"}
+    if not isinstance(entry, dict):
+        raise DecodekitError(f"an entry is a name or a mapping with `type`, not {entry!r}")
+    return entry
 
 
 def _scalar(node: Node, yaml: YAML, place: str) -> Any:
@@ -147,7 +157,10 @@ def _scalar(node: Node, yaml: YAML, place: str) -> Any:
         raise DecodekitError(f"{place}: the tag {node.tag} is not allowed in a spec")
     if _PADDED_OR_GROUPED.fullmatch(node.value):  # 010 and 1_2 are names more often than numbers
         return node.value
-    value = yaml.constructor.construct_object(node)
+    try:
+        value = yaml.constructor.construct_object(node)
+    except (ValueError, KeyError, IndexError):
+        raise DecodekitError(f"{place}: {node.value!r} is not a valid {kind}") from None
     if kind == "float" and repr(value) != node.value:
         value = Spelled(value)
         value.text = node.value

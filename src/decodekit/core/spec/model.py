@@ -15,7 +15,7 @@ from decodekit.core.parameters import STRICT, validated
 from decodekit.core.pipeline import Pipeline
 from decodekit.core.spec.choice import Choice
 from decodekit.core.spec.cv import Cv
-from decodekit.core.spec.document import Document, Location
+from decodekit.core.spec.document import Document, Location, as_mapping
 from decodekit.core.spec.expansion import Varied, alternatives, refuse_too_many, variants
 from decodekit.errors import DecodekitError, unknown
 
@@ -113,11 +113,11 @@ class Spec:
 
     def _choices(self, kind: str, default: str = "none") -> list[Choice | None]:
         choices: list[Choice | None] = []
-        seen: list = []
+        seen: dict = {}
         for entry, varied, location in self._entries(kind, default):
             with self.document.at(location):
                 choice = _choice(kind, entry, varied, location)
-                _refuse_repeat(seen, choice.label if choice else "none", varied)
+                _refuse_repeat(seen, choice.label if choice else "none", varied, location)
             choices.append(choice)
         return choices
 
@@ -136,11 +136,11 @@ class Spec:
 
     def _sources(self) -> list[Source]:
         sources: list[Source] = []
-        seen: list = []
+        seen: dict = {}
         for entry, varied, location in self._entries("dataset", {}):
             with self.document.at(location):
                 for source in self._files(entry, varied, location):
-                    _refuse_repeat(seen, source.label, varied)
+                    _refuse_repeat(seen, source.label, varied, location)
                     sources.append(source)
         return sources
 
@@ -189,16 +189,9 @@ class Spec:
         raise DecodekitError(f"{path} does not exist{hint}", key="path")
 
 
-def as_mapping(entry: Any, kind: str) -> dict:
-    if entry is None or isinstance(entry, str):
-        is_file = kind == "dataset" and entry and ("." in entry or "/" in entry)
-        return {"path": entry} if is_file else {"type": entry or "none"}
-    if not isinstance(entry, dict):
-        raise DecodekitError(f"an entry is a name or a mapping with `type`, not {entry!r}")
-    return entry
-
-
 def _name(entry: dict, default: str) -> str:
+    if entry.get("name") == "none":
+        raise DecodekitError("the name `none` is reserved", key="name")
     return default if entry.get("name") is None else str(entry["name"])
 
 
@@ -216,7 +209,9 @@ def _choice(
     return replace(choice, label=_name(entry, type_), varied=varied, location=location)
 
 
-def _refuse_repeat(seen: list, label: str, varied: Varied) -> None:
-    if (label, varied) in seen:
+def _refuse_repeat(seen: dict, label: str, varied: Varied, location: Location) -> None:
+    """Rows may share a label only if one entry's `each` tells them apart."""
+    entry, taken = seen.setdefault(label, (location, []))
+    if entry != location or varied in taken:
         raise DecodekitError(f"two rows are labelled {label!r}; give one of them a `name`")
-    seen.append((label, varied))
+    taken.append(varied)

@@ -1,5 +1,6 @@
 """The keys of analyses that may train on one condition and test on another."""
 
+from functools import cached_property
 from typing import Any, Literal
 
 from decodekit.core.decoding import CrossValidated
@@ -24,9 +25,16 @@ class AcrossConditions(CrossValidated):
     test: dict[str, Any] | None = None
     adapt: Literal["none", "offset"] = "none"
 
+    @cached_property
+    def _splitters(self) -> dict[Study, Splitter]:
+        return {}
+
     def splitter(self, study: Study) -> Splitter:
         if self.train and self.test:
-            return TransferSplitter(study, self.train, self.test, self.adapt == "offset")
+            if study not in self._splitters:
+                adapts = self.adapt == "offset"
+                self._splitters[study] = TransferSplitter(study, self.train, self.test, adapts)
+            return self._splitters[study]
         if self.train or self.test or self.adapt != "none":
             raise DecodekitError("give both `train` and `test`")
         return study.splitter

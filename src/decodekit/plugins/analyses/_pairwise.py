@@ -8,7 +8,7 @@ import numpy as np
 
 from decodekit.core.analysis import Task
 from decodekit.core.evaluation.block import Block
-from decodekit.core.evaluation.splits import Split
+from decodekit.core.evaluation.folds import Split
 from decodekit.core.fingerprint import digest
 from decodekit.core.pipeline import Pipeline
 from decodekit.core.study import Study

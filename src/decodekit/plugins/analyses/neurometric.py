@@ -10,12 +10,12 @@ import pandas as pd
 from pydantic import Field, PositiveFloat
 
 from decodekit.core.analysis import Findings, Task
-from decodekit.core.data.columns import matching
 from decodekit.core.estimators import ScoringDecoder
 from decodekit.core.evaluation.block import fits_per_problem
+from decodekit.core.evaluation.folds import Split
 from decodekit.core.evaluation.passes import passes
 from decodekit.core.evaluation.significance import interval
-from decodekit.core.evaluation.splits import Split, Splitter
+from decodekit.core.evaluation.splits import Splitter
 from decodekit.core.frames import long_table, stacked
 from decodekit.core.parameters import plugin
 from decodekit.core.pipeline import Pipeline
@@ -24,7 +24,6 @@ from decodekit.errors import DecodekitError, Unsuitable
 from decodekit.numerics.neurometric import Contests, fit_curve, nearness, separations, wins_of
 from decodekit.plugins.analyses._conditions import AcrossConditions
 from decodekit.plugins.analyses._pairwise import PairFits
-from decodekit.plugins.analyses._subsets import SubsetSplitter
 
 PAIRS_PER_TASK = 12
 # With more folds than this, as under leave-one-out, one fold's curve is too rough to fit.
@@ -58,9 +57,8 @@ class Neurometric(AcrossConditions):
             return super().splitter(study)
         if self.train or self.test or self.adapt != "none":
             raise DecodekitError("`within` cannot go with `train`, `test` or `adapt`", key="within")
-        table = study.trials.table
-        table = table if "label" in table else table.assign(label=study.trials.labels)
-        return SubsetSplitter(study, np.flatnonzero(matching(table, self.within, "within")))
+        rows = np.flatnonzero(study.matching(self.within, "within"))
+        return Splitter(study.trials, study.codes, study.cv, study.seed, rows)
 
     def check(self, study: Study, pipeline: Pipeline) -> None:
         if not study.trials.period:
