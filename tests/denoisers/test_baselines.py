@@ -26,11 +26,13 @@ def test_defaults_halve_the_error_to_the_clean_signal(name):
 
 @pytest.mark.parametrize("name", BASELINES)
 @pytest.mark.parametrize("n_bins", [1, 2, 3, 9, 67])
-def test_an_untrained_network_changes_nothing_at_any_length(name, n_bins):
+def test_an_untrained_network_only_shrinks_at_any_length(name, n_bins):
     X, y, _ = waves(n_bins, n_trials=7)
     X[:, 0] = 0
     denoiser = dk.denoiser(name, epochs=1, batch_size=2, lr=1e-12)
-    np.testing.assert_allclose(denoiser.fit_transform(X, y), X, atol=1e-4)
+    denoised, mean = denoiser.fit_transform(X, y), X.mean(axis=0)
+    share = 1 if name == "diffusion" else denoiser.signal_share_
+    np.testing.assert_allclose(denoised, mean + share * (X - mean), atol=1e-4)
 
 
 def test_the_target_leaves_a_trials_own_noise_out():

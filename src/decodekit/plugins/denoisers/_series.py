@@ -21,10 +21,11 @@ STEPS_PER_EPOCH = 16
 VALUES_PER_PASS = 2**13
 # A channel is scaled by its noise SD, but by no less than this share of its total SD.
 LEAST_SCALE = 0.1
+LEAST_SIGNAL_SHARE = 0.05
 
 
 def zeroed(layer: Layer) -> Layer:
-    """An output layer that starts at zero, so that the untrained network changes nothing."""
+    """An output layer that starts at zero, so that the untrained network is the identity."""
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer
@@ -48,8 +49,15 @@ class SeriesDenoiser(Network, Denoiser):
 
     largest_gradient = 1.0
 
+    def denoised(self, module: Any, series: Tensor) -> Tensor:
+        """The network's output, times the share of the input that is signal.
+
+        A network that had to learn this shrinkage would drown a weak signal in its own errors.
+        """
+        return self.signal_share_ * module(series)
+
     def loss(self, module: Any, series: Tensor, targets: Tensor) -> Tensor:
-        return nn.functional.mse_loss(module(series), targets)
+        return nn.functional.mse_loss(self.denoised(module, series), targets)
 
     def fit(self, X: np.ndarray, y: Any = None, info: Any = None) -> Self:
         codes = repeated_codes(y)
@@ -63,7 +71,11 @@ class SeriesDenoiser(Network, Denoiser):
         self.sd_ = np.maximum(noise_sd, LEAST_SCALE * self.sd_)
         # A trial is n / (n - 1) times as far from the others' mean as from its class's.
         residuals *= (sizes / np.maximum(sizes - 1, 1))[codes, None, None]
+        # Centring on a mean that holds the trial would leave its noise in the target, negated.
+        residuals *= 1 - 1 / len(X)
         trials, targets = self.scaled(X, info.device), self.scaled(X - residuals, info.device)
+        share = (trials * targets).mean() / (trials * trials).mean().clamp(min=1e-12)
+        self.signal_share_ = max(share.item(), LEAST_SIGNAL_SHARE)
         channels = np.flatnonzero(self.sd_) if self.sd_.any() else [0]
 
         def sampler(rows: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[Tensor, ...]]:
@@ -79,6 +91,8 @@ class SeriesDenoiser(Network, Denoiser):
     def transform(self, X: np.ndarray) -> np.ndarray:
         def noise(trials: Tensor) -> Tensor:
             passes = trials.flatten(0, 1).split(max(1, VALUES_PER_PASS // X.shape[2]))
-            return trials - torch.cat([self.module_(series) for series in passes]).view_as(trials)
+            return trials - torch.cat(
+                [self.denoised(self.module_, series) for series in passes]
+            ).view_as(trials)
 
         return X - self.outputs(X, noise) * (self.sd_ * self.varies_).astype(X.dtype)

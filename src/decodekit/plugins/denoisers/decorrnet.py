@@ -26,7 +26,7 @@ class DeCorrNet(Network, Denoiser):
     neurons predicts the shared part of what is left. Fitting needs labels; transforming does not.
 
     variant: `default` starts from a closed-form solution, which training refines. `paper` is
-        the literal reading of the paper's equations, which adds noise correlation.
+        the literal reading of the paper's equations, which lowers accuracy.
     task_encoder: false removes the external memory.
     attention: false removes the attention across neurons.
     learn_weights: false fixes the loss weights at 0.1 for each class and 0.5 for the signal.

@@ -1,7 +1,7 @@
 """DeepFilter: multi-kernel linear and non-linear convolutions."""
 
 import torch
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from decodekit.core.parameters import plugin
@@ -16,6 +16,8 @@ class DeepFilter(SeriesDenoiser):
     """
 
     width: PositiveInt = 16
+    epochs: PositiveInt = 4
+    lr: PositiveFloat = 1e-3
 
     citation = "Romero, Pinol and Vazquez-Seisdedos 2021"
 

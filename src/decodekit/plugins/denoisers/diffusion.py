@@ -35,6 +35,9 @@ class Diffusion(SeriesDenoiser):
     def build(self) -> nn.Module:
         return ReverseProcess(self.width, self.steps)
 
+    def denoised(self, module: Any, series: Tensor) -> Tensor:
+        return module(series)
+
     def loss(self, module: Any, series: Tensor, targets: Tensor) -> Tensor:
         levels = targets.new_tensor(LEVELS[torch.randint(TRAINED_STEPS, (len(targets), 1)).numpy()])
         noise = torch.randn_like(targets)

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 import torch
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from decodekit.core.parameters import plugin
@@ -24,6 +24,8 @@ class Tcdae(SeriesDenoiser):
 
     width: PositiveInt = 8
     layers: PositiveInt = 1
+    epochs: PositiveInt = 4
+    lr: PositiveFloat = 1e-3
 
     citation = "Chen et al. 2024"
 
