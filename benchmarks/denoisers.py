@@ -1,13 +1,13 @@
 """Every denoiser on the accuracy panel: the change in three decoders' accuracy, in points.
 
-Name rows on the command line to run only those.
+With the argument `baselines`, the five slow networks instead, on every third set.
 """
 
 import sys
 
 import numpy as np
 from common import show
-from panel import folds, panel
+from panel import HELD_OUT, folds, panel
 
 import decodekit as dk
 
@@ -17,10 +17,10 @@ ROWS = {
     "decorrnet, paper": ("decorrnet", {"variant": "paper"}),
     "whiten": ("whiten", {}),
     "whiten, channels": ("whiten", {"across": "channels"}),
-    **{
-        name: (name, {})
-        for name in ("wavelet", "diffusion", "deepfilter", "fecam", "tcdae", "mecge")
-    },
+    "wavelet": ("wavelet", {}),
+}
+BASELINES = {
+    name: (name, {}) for name in ("wavelet", "diffusion", "deepfilter", "fecam", "tcdae", "mecge")
 }
 
 
@@ -39,11 +39,12 @@ def accuracies(row, trials):
 
 
 def main():
-    sets = [trials for _, trials in panel()]
+    baselines = sys.argv[1:] == ["baselines"]
+    sets = [trials for name, trials in panel() if name in HELD_OUT or not baselines]
     raw = np.array([accuracies(None, trials) for trials in sets])
     rows = [{"denoiser": "none"} | dict(zip(DECODERS, raw.mean(axis=0), strict=True))]
-    for name in sys.argv[1:] or ROWS:
-        changes = np.array([accuracies(ROWS[name], trials) for trials in sets]) - raw
+    for name, row in (BASELINES if baselines else ROWS).items():
+        changes = np.array([accuracies(row, trials) for trials in sets]) - raw
         cells = [
             f"{change.mean():+.1f} ± {change.std(ddof=1) / len(sets) ** 0.5:.1f} "
             f"(worst {change.min():+.1f})"
