@@ -3,35 +3,35 @@
 import pandas as pd
 
 from decodekit.core.results import NAME_COLUMNS, STATISTICS, Results
-from decodekit.report.rows import across_datasets, main_metric, naming, row_label, shown, varying
+from decodekit.report.rows import at_a_glance, main_metric, naming, over, row_label, shown, varying
 
 MOST_LINES_PER_ROW = 6
 
 
 def brief(results: Results) -> pd.DataFrame:
-    """The summary's lines that a person reads first: of a time course, only its peak."""
+    """What a person reads first: of several recordings their mean, of a course its peak."""
     parts = []
-    for _, table in results.summary.groupby("analysis", sort=False):
+    for analysis in results.summary["analysis"].unique():
+        table = at_a_glance(results, analysis)
         names = naming(results, table)
         if "balanced_accuracy" in set(table["metric"]):
             best = table[table["metric"] == main_metric(table)]
             peaks = best.groupby(names, sort=False, dropna=False)["mean"].idxmax()
-            is_course = len(peaks) < len(best)
-            keep = table.index.isin(peaks) | (
-                (table["metric"] == "circular_error") & (not is_course)
-            )
-            parts.append(
-                table[keep].assign(
-                    metric=lambda t, c=is_course: ("peak " if c else "") + t["metric"]
-                )
-            )
+            if len(peaks) < len(best):
+                parts.append(table.loc[peaks].assign(metric="peak " + main_metric(table)))
+            else:
+                parts.append(table[table["metric"].isin([main_metric(table), "circular_error"])])
         else:
-            repeats = table.groupby([*names, "metric"], dropna=False)["mean"].transform("size")
-            few = table[repeats <= MOST_LINES_PER_ROW]
+            lines = table.groupby([*names, "metric"], dropna=False)["mean"].transform("size")
+            few = table[lines <= MOST_LINES_PER_ROW]
             parts.append(
                 few if len(few) else table.groupby(names, dropna=False).head(MOST_LINES_PER_ROW)
             )
-    return pd.concat(parts)
+    table = pd.concat(parts, ignore_index=True)
+    if "n" in table and "sem" in table:
+        means = table["n"].map("mean of {:.0f}".format, na_action="ignore")
+        table = table.assign(dataset=means.fillna(table["dataset"])).drop(columns=["n", "sem"])
+    return table
 
 
 def overview(results: Results) -> pd.DataFrame:
@@ -40,7 +40,7 @@ def overview(results: Results) -> pd.DataFrame:
     text = pd.DataFrame(index=table.index)
     for name in naming(results, table):
         is_idle = name in ("selector", "denoiser", "decoder") and (table[name] == "none").all()
-        if not is_idle and (name != "dataset" or table[name].nunique() > 1):
+        if not is_idle and (name != "dataset" or results.summary[name].nunique() > 1):
             text[name] = table[name].map(shown, na_action="ignore")
     for prefix, title in (("", "window (s)"), ("test_", "tested (s)")):
         if f"{prefix}t_stop" in table:
@@ -53,7 +53,8 @@ def overview(results: Results) -> pd.DataFrame:
     text["mean"] = table["mean"].map("{:.3f}".format)
     if "ci_low" in table:
         text["95% CI"] = _ranges(table["ci_low"], table["ci_high"], ".3f")
-    text["chance"] = table["chance"].map("{:.3f}".format, na_action="ignore")
+    if "chance" in table:
+        text["chance"] = table["chance"].map("{:.3f}".format, na_action="ignore")
     if "p_corrected" in table:
         text["corrected p"] = table["p_corrected"].map("{:.3g}".format, na_action="ignore")
     text["note"] = table["uses_test_labels"].map({True: "control: uses test labels"})
@@ -66,18 +67,17 @@ def headline(results: Results) -> str:
     decoded = summary[summary["metric"] == "balanced_accuracy"]["analysis"].unique()
     if not len(decoded):
         return ""
-    group = across_datasets(results, decoded[0])
-    table = summary[summary["analysis"] == decoded[0]] if group is None else group
+    table = at_a_glance(results, decoded[0])
     table = table[(table["metric"] == main_metric(table)) & ~table["uses_test_labels"]]
     if table.empty:
         return ""
     best = table.loc[table["mean"].idxmax()]
-    columns = dict.fromkeys(
-        [*varying(results, table), "decoder", *([] if group is None else ["dataset"])]
-    )
+    columns = dict.fromkeys([*varying(results, table), "decoder"])
     metric = best["metric"].replace("_", " ").capitalize()
     sentence = f"{metric} {best['mean']:.1%} against {best['chance']:.1%} by chance"
     facts = [row_label(best[list(columns)].to_dict())]
+    if "n" in table:
+        facts.append(f"mean of {over(table)}")
     if pd.notna(best.get("t_stop")):
         facts.append(f"{best['t_start']:g} to {best['t_stop']:g} s")
     if pd.notna(best.get("p_corrected")):

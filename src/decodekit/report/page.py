@@ -23,7 +23,7 @@ def write_page(results: Results) -> None:
     assert results.folder is not None
     (folder := results.folder / "figures").mkdir(exist_ok=True)
     table = overview(results)
-    is_control = table.index.isin(results.summary.index[results.summary["uses_test_labels"]])
+    is_control = table.reindex(columns=["note"], fill_value="")["note"] != ""
     table = table.drop(columns="note", errors="ignore")
     environment = Environment(
         loader=PackageLoader("decodekit.report"), autoescape=True, undefined=StrictUndefined

@@ -67,21 +67,29 @@ def main_metric(table: pd.DataFrame) -> str:
     return "balanced_accuracy" if is_unequal else "accuracy"
 
 
-def with_main_metric(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["metric"] == main_metric(table)]
-
-
-def across_datasets(results: Results, analysis: str) -> pd.DataFrame | None:
-    """An analysis's group means, shaped like its summary, if it ran on several recordings."""
-    group = results.tables.get("group")
+def at_a_glance(results: Results, analysis: str) -> pd.DataFrame:
+    """An analysis's summary; if it ran on several recordings, their means in the same form."""
+    summary, group = results.summary, results.tables.get("group")
     if group is None or not (group["analysis"] == analysis).any():
-        return None
+        return summary[summary["analysis"] == analysis]
     group = group[group["analysis"] == analysis]
-    labels = "mean of " + group["n"].astype(str) + " datasets"
-    flags = results.summary[results.summary["uses_test_labels"]]["denoiser"]
-    return group.assign(
-        dataset=labels,
-        ci_low=group["mean"] - group["sem"],
-        ci_high=group["mean"] + group["sem"],
-        uses_test_labels=group["denoiser"].isin(flags),
+    controls = summary.loc[summary["uses_test_labels"], naming(results, group)].drop(
+        columns="dataset"
     )
+    keys = [name for name in controls if not name.startswith("dataset.")]
+    is_control = group[keys].merge(controls[keys].drop_duplicates(), "left", indicator=True)[
+        "_merge"
+    ]
+    return group.assign(uses_test_labels=(is_control == "both").to_numpy())
+
+
+def featured(results: Results, *types: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """For each analysis of these types, its label and `at_a_glance` in the main metric."""
+    for label, _ in of_analysis(results, results.summary, *types):
+        table = at_a_glance(results, label)
+        yield label, table[table["metric"] == main_metric(table)]
+
+
+def over(table: pd.DataFrame) -> str:
+    """What the spread of an `at_a_glance` table is taken over."""
+    return f"{table['n'].max():.0f} datasets" if "n" in table else "folds"

@@ -160,6 +160,10 @@ def _group_mean(summaries: list[pd.DataFrame], seed: int) -> pd.DataFrame | None
     table = pd.DataFrame(
         {"mean": means.mean(axis=1), "sem": means.sem(axis=1), "n": means.count(axis=1)}
     )
+    half = stdtrit(table["n"] - 1, (1 + CONFIDENCE) / 2) * table["sem"]
+    table = table.assign(
+        sd=means.std(axis=1), ci_low=table["mean"] - half, ci_high=table["mean"] + half
+    )
     if not all("chance" in summary for summary in summaries):
         return table.reset_index()
     chance = _aligned(summaries, "chance")

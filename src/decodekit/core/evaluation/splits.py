@@ -45,7 +45,7 @@ class Splitter:
 
     @cached_property
     def splits(self) -> list[Split]:
-        """Every repeat that differs from the earlier ones, checked for classes that training lacks."""
+        """Every repeat that differs from the earlier ones, checked for missing classes."""
         self.check_sizes()
         splits: dict[str, Split] = {}
         for repeat in range(self.cv.repeats):
@@ -143,7 +143,7 @@ class Splitter:
         codes: np.ndarray,
         position: tuple[int, int],
     ) -> Fold:
-        """`trains` marks the rows of `pool` that may train; `position` is the repeat and the fold."""
+        """`trains` marks the rows of `pool` that may train; `position` is (repeat, fold)."""
         train = self.apart(pool[trains], test)
         if self.labels_of_groups(pool, codes) is not None:
             # A held-out group leaves its class in the minority, so the prior would vote against it.
@@ -216,7 +216,7 @@ class Splitter:
         if folds != "loo" and folds > self._sizes(rest, self.codes)[self.wanted].min():
             raise DecodekitError(
                 f"{folds} folds are more than the smallest class has trials. {self._counts(rest)}. "
-                "Lower `cv.folds`, use `folds: loo`, or leave rare classes out with `dataset.trials`",
+                "Lower `cv.folds`, use `folds: loo`, or drop rare classes with `dataset.trials`",
                 key="folds",
             )
 
@@ -250,5 +250,6 @@ class Splitter:
                 else "The class is too rare, or its windows overlap the test trials'"
             )
             raise DecodekitError(
-                f"{where} has no training trial of class {listing(missing)}. {cause}. {self._counts()}"
+                f"{where} has no training trial of class {listing(missing)}. "
+                f"{cause}. {self._counts()}"
             )

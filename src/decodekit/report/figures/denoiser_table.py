@@ -8,13 +8,12 @@ import pandas as pd
 
 from decodekit.core.results import Results
 from decodekit.report.rows import (
-    across_datasets,
+    featured,
     naming,
-    of_analysis,
+    over,
     row_label,
     split,
     varying,
-    with_main_metric,
 )
 from decodekit.report.style import Plot, clipped, first_panels, panels
 
@@ -28,9 +27,7 @@ def draw(results: Results) -> Iterator[Plot]:
     against_none = comparisons[
         (comparisons["differs_in"] == "denoiser") & (comparisons["against"] == "none")
     ]
-    for label, summary in of_analysis(results, results.summary, "score", "transfer"):
-        group = across_datasets(results, label)
-        table = with_main_metric(summary if group is None else group.assign(dataset="all"))
+    for label, table in featured(results, "score", "transfer"):
         keys = [
             name
             for name in naming(results, table)
@@ -51,10 +48,9 @@ def draw(results: Results) -> Iterator[Plot]:
         for axes, (title, _), grid in zip(all_axes, parts, cells, strict=True):
             _draw_cells(axes, grid, reach)
             axes.set_title(title)
-        over = "folds" if group is None else "datasets"
         caption = (
             f"{label}: {table['metric'].iloc[0].replace('_', ' ')} in percent, with the paired "
-            f"difference from no denoiser. A star marks corrected p ≤ {ALPHA} over {over}.{note}"
+            f"difference from no denoiser. A star marks corrected p ≤ {ALPHA} over {over(table)}.{note}"
         )
         yield Plot(f"denoisers-{label}", caption, figure)
 

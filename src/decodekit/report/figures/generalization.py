@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from decodekit.core.results import Results
-from decodekit.report.rows import across_datasets, of_analysis, split, varying, with_main_metric
+from decodekit.report.rows import featured, split, varying
 from decodekit.report.style import Plot, first_panels, metric_label, panels
 
 ORDER = 25
@@ -11,9 +11,7 @@ ALPHA = 0.05
 
 
 def draw(results: Results) -> Iterator[Plot]:
-    for label, summary in of_analysis(results, results.summary, "time_generalization"):
-        group = across_datasets(results, label)
-        table = with_main_metric(summary if group is None else group)
+    for label, table in featured(results, "time_generalization"):
         parts, note = first_panels(split(table, varying(results, table)))
         figure, all_axes = panels(len(parts), (4.6, 3.8) if len(parts) == 1 else (3.4, 3.1))
         chance = table["chance"].mean()

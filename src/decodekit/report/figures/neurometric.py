@@ -9,7 +9,7 @@ import pandas as pd
 
 from decodekit.core.results import Results
 from decodekit.numerics.neurometric import Weibull
-from decodekit.report.rows import across_datasets, of_analysis, split, varying
+from decodekit.report.rows import at_a_glance, of_analysis, over, split, varying
 from decodekit.report.style import GREY, Plot, first_panels, line_style, metric_label, panels
 
 ORDER = 32
@@ -87,9 +87,8 @@ def _curve(axes: Any, curve: pd.DataFrame, fit: pd.Series, style: dict[str, Any]
     return line, dots
 
 
-def _population_size(results: Results, label: str, summary: pd.DataFrame) -> Iterator[Plot]:
-    group = across_datasets(results, label)
-    table = summary if group is None else group
+def _population_size(results: Results, label: str) -> Iterator[Plot]:
+    table = at_a_glance(results, label)
     table = table[table["metric"] == "threshold"].dropna(subset=[K, "mean"])
     if table.empty:
         return
@@ -98,17 +97,15 @@ def _population_size(results: Results, label: str, summary: pd.DataFrame) -> Ite
         split(table, varying(results, table, [K]) or ["decoder"])
     ):
         part = part.sort_values(K)
-        error = part["sd" if group is None else "sem"]
         style = line_style(position) | {"marker": "o", "ms": 4, "capsize": 2}
-        axes.errorbar(part[K], part["mean"], error, label=name, **style)
+        axes.errorbar(part[K], part["mean"], part["sd"], label=name, **style)
     sizes = sorted(table[K].unique())
     axes.set(xscale="log", xlabel="Channels kept", ylabel="Threshold (angle)", ylim=(0, None))
     axes.set_xticks(sizes, [f"{k:g}" for k in sizes])
     axes.minorticks_off()
     figure.legend(loc="outside right upper")
-    spread = "SD over folds" if group is None else "standard error over datasets"
     caption = (
-        f"{label}: the threshold of the curve averaged over draws, and its {spread}. "
+        f"{label}: the threshold of the curve averaged over draws, and its SD over {over(table)}. "
         "Sizes whose curve shows no threshold are left out."
     )
     yield Plot(f"threshold-{label}", caption, figure)

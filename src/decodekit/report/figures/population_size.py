@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from decodekit.core.results import Results
 from decodekit.report.rows import (
-    across_datasets,
-    of_analysis,
+    featured,
+    over,
     row_label,
     split,
     varying,
-    with_main_metric,
 )
 from decodekit.report.style import GREY, Plot, line_style, metric_label, panels
 
@@ -18,13 +17,10 @@ K = "selector.k"
 
 
 def draw(results: Results) -> Iterator[Plot]:
-    for label, summary in of_analysis(results, results.summary, "score", "transfer"):
-        group = across_datasets(results, label)
-        table = with_main_metric(summary if group is None else group)
+    for label, table in featured(results, "score", "transfer"):
         if K not in table or table[K].nunique() < 2 or table[K].dtype.kind not in "if":
             continue
         figure, (axes,) = panels(1, (7.0, 3.6))
-        error = "sd" if group is None else "sem"
         for position, (name, part) in enumerate(split(table, varying(results, table, [K]))):
             name, style = (
                 name or row_label({"selector": part["selector"].iloc[0]}),
@@ -46,7 +42,7 @@ def draw(results: Results) -> Iterator[Plot]:
                 axes.errorbar(
                     part[K],
                     part["mean"],
-                    part[error],
+                    part["sd"],
                     marker="o",
                     ms=4,
                     capsize=2,
@@ -64,7 +60,7 @@ def draw(results: Results) -> Iterator[Plot]:
         axes.set_xticks(sizes, [f"{k:g}" for k in sizes])
         axes.minorticks_off()
         figure.legend(loc="outside right upper")
-        spread = "SD over folds and draws" if group is None else "standard error over datasets"
+        spread = f"SD over {over(table)} and draws"
         yield Plot(
             f"channels-kept-{label}",
             f"{label}: mean and {spread}. The dotted line is chance.",

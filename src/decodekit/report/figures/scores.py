@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from decodekit.core.results import Results
-from decodekit.report.rows import across_datasets, of_analysis, row_label, varying, with_main_metric
+from decodekit.report.rows import featured, over, row_label, varying
 from decodekit.report.style import GREY, PALETTE, Plot, clipped, metric_label, panels
 
 ORDER = 10
@@ -15,10 +15,8 @@ ROWS_PER_FIGURE = 60
 
 
 def draw(results: Results) -> Iterator[Plot]:
-    for label, summary in of_analysis(results, results.summary, "score", "transfer"):
-        group = across_datasets(results, label)
-        table = with_main_metric(summary if group is None else group)
-        spread = "95% confidence interval" if group is None else "standard error over datasets"
+    for label, table in featured(results, "score", "transfer"):
+        spread = f"95% confidence interval over {over(table)}"
         caption = f"{label}: mean and {spread}. The grey mark is chance."
         if table["uses_test_labels"].any():
             caption += " Open circles are controls that use test labels, not decoders."

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from decodekit.core.results import Results
-from decodekit.report.rows import across_datasets, of_analysis, split, varying, with_main_metric
+from decodekit.report.rows import featured, over, split, varying
 from decodekit.report.style import GREY, Plot, first_panels, line_style, metric_label, panels
 
 ORDER = 20
@@ -15,9 +15,7 @@ MOST_LINES = 7
 
 
 def draw(results: Results) -> Iterator[Plot]:
-    for label, summary in of_analysis(results, results.summary, "sliding", "cumulative"):
-        group = across_datasets(results, label)
-        table = with_main_metric(summary if group is None else group)
+    for label, table in featured(results, "sliding", "cumulative"):
         lines, facets = varying(results, table), []
         while len(lines) > 1 and len(table[lines].drop_duplicates()) > MOST_LINES:
             fewest = min(lines, key=lambda name: table[name].nunique(dropna=False))
@@ -35,7 +33,7 @@ def draw(results: Results) -> Iterator[Plot]:
             figure.legend(
                 handles.values(), handles, loc="outside lower center", ncols=min(4, len(handles))
             )
-        spread = "95% confidence interval" if group is None else "standard error over datasets"
+        spread = f"95% confidence interval over {over(table)}"
         caption = (
             f"{label}: mean and {spread}, at the end of each window. The dotted line is chance."
         )
