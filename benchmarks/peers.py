@@ -5,10 +5,12 @@
 Each peer runs with one worker (all BLAS threads) and with a worker per core; the faster counts.
 """
 
+import io
 import subprocess
 import sys
 import tempfile
 import warnings
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +27,7 @@ import decodekit as dk
 
 FOLDS = StratifiedKFold(10, shuffle=True, random_state=0)  # decodekit's default folds
 # Trials, channels, bins, classes. The last has more features than trials.
-SHAPES = [(200, 100, 50, 2), (800, 300, 20, 4), (2780, 1024, 4, 10), (200, 1000, 4, 2)]
+SHAPES = [(200, 100, 50, 2), (800, 300, 20, 4), (2780, 1024, 4, 10), (200, 1000, 20, 2)]
 PERMUTATIONS = 1000
 PENALTY = 1.0  # C, the default on both sides
 
@@ -128,7 +130,8 @@ def decodanda(names):
     def theirs(parallel):
         tool = Decodanda(data=session, conditions={"stimulus": [0, 1]})
         options = {"cross_validations": 10, "nshuffles": 25, "parallel": parallel}
-        return tool.decode(training_fraction=0.9, **options)[0]["stimulus"]
+        with redirect_stdout(io.StringIO()):
+            return tool.decode(training_fraction=0.9, **options)[0]["stimulus"]
 
     peer = min(timed(lambda p=parallel: theirs(p), repeats=1) for parallel in (False, True))
     for name in names:

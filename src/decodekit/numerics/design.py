@@ -1,12 +1,12 @@
 """A standardised training set Z (W x m x d), and the products that linear solvers need of it."""
 
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from decodekit.numerics.cholesky import cholesky_solve, shifted_solve, spectral_solve
+from decodekit.numerics.lazy import cached_property
 
 # Below this share of a feature's total variance, subtraction would leave mostly rounding error.
 LEAST_TRAINING_SHARE = 1e-2
@@ -174,7 +174,7 @@ class Downdated(Design):
         self.mean = totals.mean + self.centre * totals.sd
 
     @cached_property
-    def Z(self) -> np.ndarray:  # type: ignore[override]
+    def Z(self) -> np.ndarray:
         Z = self.totals.U.take(self.train, axis=1)
         Z -= self.centre[:, None]
         Z *= self.gain[:, None]

@@ -16,7 +16,7 @@ from decodekit.numerics.stack import LinearReadout, Stack, log_priors
 # Keep the shrunk covariance invertible in single precision, and S in play.
 LEAST_SHRINKAGE, MOST_SHRINKAGE = 1e-3, 1 - 1e-3
 CONSTANT = 1e-4  # a within-class variance below this share of the overall one is rounding error
-BATCH_VALUES = 2**19  # of the matrices that are factorised together
+BATCH_VALUES = 2**20  # of the matrices that are factorised together
 
 
 def fit_discriminants(

@@ -4,13 +4,13 @@
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize
 
 from decodekit.numerics.circular import circular_difference
 from decodekit.numerics.classes import class_means
+from decodekit.numerics.lazy import cached_property
 
 # Weak Gaussian priors settle curves that have only one point below their ceiling.
 # The usual slope is that of an ideal observer in Gaussian noise.

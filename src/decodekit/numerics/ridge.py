@@ -1,10 +1,9 @@
 """Ridge regression on class indicators, for a stack of problems."""
 
-from functools import cached_property
-
 import numpy as np
 
 from decodekit.numerics.design import Design, Labelings, transposed
+from decodekit.numerics.lazy import cached_property
 from decodekit.numerics.stack import LinearReadout
 
 

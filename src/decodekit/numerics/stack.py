@@ -6,12 +6,12 @@ K (classes).
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
 from decodekit.numerics.design import Design, Downdated, Totals
+from decodekit.numerics.lazy import cached_property
 
 
 class Readout(Protocol):

@@ -15,11 +15,12 @@ from decodekit.core.evaluation.splits import Splitter
 from decodekit.core.pipeline import Pipeline
 from decodekit.core.study import Study, Window
 
-STACK_VALUES = 2**19  # of features in one stack: enough to hide Python's overhead, and no more
+STACK_VALUES = 2**21  # of features in one stack: enough to hide Python's overhead, and no more
 SCORE_VALUES = 2**25  # of targets and scores in one block of permutations
 WIDE_STACK = 16  # windows that are worth testing on all other windows at once
 PLAIN_WINDOWS = 8  # in one block that is fitted window by window
 FOLD_BLOCKS = 20  # leave-one-out need not write a file per trial
+LABELINGS = 250  # in one block, so that one window's permutations use several cores
 REFITS = 200  # in one block of permutations that are refitted one by one
 
 
@@ -58,7 +59,7 @@ def null_blocks(
             if at_once:
                 tested = len(test_windows) * max(len(fold.test) for fold in split.folds)
                 rows = max(n_trials, tested, _n_features(study, pipeline, chunk[0]))
-                size = SCORE_VALUES // (len(chunk) * rows * len(study.classes))
+                size = min(SCORE_VALUES // (len(chunk) * rows * len(study.classes)), LABELINGS)
             for offset, batch in _chunks(labelings, size):
                 yield _block(
                     pipeline,
@@ -126,7 +127,7 @@ def _folds_per_block(study: Study, pipeline: Pipeline, split: Split, window: Win
         pipeline.is_stacked
         and not pipeline.is_tuned
         and (
-            n_trials * _n_values(study, window) <= 4 * STACK_VALUES
+            n_trials * _n_values(study, window) <= STACK_VALUES
             or _n_features(study, pipeline, window) <= n_trials
         )
     )

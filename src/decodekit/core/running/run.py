@@ -15,6 +15,7 @@ from decodekit.core.running.gathering import gathered
 from decodekit.core.running.plan import Job, Plan
 from decodekit.core.running.record import run_record
 from decodekit.core.running.runner import Done, bundled, run_locally
+from decodekit.core.running.threads import one_thread
 from decodekit.errors import DecodekitError, JobsFailed
 
 Progress = Callable[[int, int], None]  # fits done, and fits to do
@@ -60,7 +61,8 @@ def execute(
             "jobs_run": len(waiting),
             "jobs_reused": len(plan.jobs) - len(waiting),
         }
-        results = gathered(rows, outputs, run_record(plan, rows, failures, timings))
+        with one_thread():  # idle BLAS threads spin, which would slow a run that follows
+            results = gathered(rows, outputs, run_record(plan, rows, failures, timings))
         if out:
             results.write(out)
             if finish:
