@@ -1,9 +1,13 @@
 """The functions behind `import decodekit as dk`."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from ruamel.yaml import YAML
 
 from decodekit.core import results as _results
 from decodekit.core.device import checked_device
@@ -11,6 +15,7 @@ from decodekit.core.running.loading import load_sources
 from decodekit.core.running.plan import Plan
 from decodekit.core.running.run import Progress, execute
 from decodekit.core.spec.choice import Choice
+from decodekit.core.spec.cv import Cv
 from decodekit.core.spec.document import Document, as_mapping
 from decodekit.core.spec.model import Spec
 from decodekit.core.trials import Trials
@@ -21,6 +26,7 @@ if TYPE_CHECKING:
 
     from decodekit.core.model import Model
 
+QUICK_TO_LOAD = 2**27  # bytes
 SpecLike = str | PathLike | Mapping[str, Any]
 
 
@@ -124,7 +130,16 @@ def inspect(path: str | PathLike) -> Any:
     """What a data file holds. Print it; its `spec` is a starter spec."""
     from decodekit.core.data.inspection import inspect_file
 
-    return inspect_file(Path(path))
+    found = inspect_file(Path(path))
+    if Path(path).stat().st_size < QUICK_TO_LOAD:
+        with suppress(DecodekitError):  # the spec may still lack what only the user knows
+            spec = Spec(Document.read(YAML(typ="safe").load(found.spec)))
+            fewest = min(one.trials.class_counts().min() for one in load_sources(spec, None, 0))
+            if 2 <= fewest < Cv().folds:
+                return replace(
+                    found, spec=f"{found.spec}cv: {{folds: {fewest}}}  # the smallest class\n"
+                )
+    return found
 
 
 def fit(

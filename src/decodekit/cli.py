@@ -143,7 +143,8 @@ def main() -> None:
             raise
         print(f"error: {error}", file=sys.stderr)
         if isinstance(error, JobsFailed):
-            print("The other jobs are saved. Add --debug for a traceback.", file=sys.stderr)
+            where = f" in {error.results.folder}" if error.results else ""
+            print(f"The rest is saved{where}. Add --debug for a traceback.", file=sys.stderr)
         is_users = isinstance(
             error, DecodekitError | FileNotFoundError | NotADirectoryError | PermissionError
         )

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
-from support import gaussian
+from support import accuracy, gaussian
 
 import decodekit as dk
 from decodekit.core.evaluation import significance
+from decodekit.core.evaluation.paired import over_folds
 from decodekit.core.evaluation.permutations import permuted
 
 
@@ -144,3 +146,24 @@ def test_several_sessions_get_a_group_mean_and_paired_tests(tmp_path):
     assert paired["p"].iloc[0] == pytest.approx(
         stats.ttest_rel(means["lda", 0.0], means["max_correlation", 0.0]).pvalue
     )
+
+
+def test_means_over_recordings_use_those_that_every_row_ran_on(tmp_path):
+    for seed, channels in enumerate([6, 6, 6, 2]):
+        trials = gaussian(channels=channels, bins=1, seed=seed)
+        np.savez(tmp_path / f"day{seed}.npz", X=trials.data[:, :, 0], y=trials.labels)
+    dataset = {"path": tmp_path / "*.npz", "data": "X", "axes": ["trial", "channel"]}
+    dataset |= {"columns": {"trial": {"y": "y"}}, "label": "y"}
+    results = dk.run(
+        {"dataset": dataset, "selector": ["none", {"type": "anova", "k": 4}], "decoder": "lda"}
+    )
+    assert set(results.tables["group"]["n"]) == {3}
+    assert results.tables["group"]["mean"][0] == pytest.approx(
+        accuracy(results, selector="none")[:3].mean()
+    )
+    assert "all" in set(results.tables["comparisons"]["dataset"])
+
+
+def test_folds_that_agree_by_luck_do_not_make_a_tiny_difference_certain():
+    scores = pd.DataFrame({"fold": range(3), "metric": "accuracy", "score": 0.8})
+    assert over_folds(scores.assign(score=0.8 + 1 / 60), scores, n_trials=180)["p"].item() > 0.1

@@ -8,6 +8,7 @@ from pydantic import Field
 from decodekit.core.analysis import Analysis, Findings, Task
 from decodekit.core.evaluation.blocking import null_blocks, observed_blocks
 from decodekit.core.evaluation.passes import null_scores, passes
+from decodekit.core.evaluation.significance import ALPHA
 from decodekit.core.evaluation.splits import Splitter
 from decodekit.core.evaluation.tabulation import Tabulation
 from decodekit.core.parameters import plugin
@@ -73,6 +74,12 @@ class Decoding(CrossValidated):
             where = study, pipeline, self.splitter(study), self.windows(study)
             tasks += null_blocks(*where, self.permutations, self.test_windows(study))
         return tasks
+
+    def notes(self, study: Study, pipeline: Pipeline) -> list[str]:
+        notes = super().notes(study, pipeline)
+        if self.permutations and 1 / (self.permutations + 1) > ALPHA:
+            return [*notes, f"With {self.permutations} permutations, p cannot reach {ALPHA}."]
+        return notes
 
     def summarise(self, study: Study, pipeline: Pipeline, outputs: list) -> Findings:
         windows, test_windows = self.windows(study), self.test_windows(study)

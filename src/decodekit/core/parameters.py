@@ -99,5 +99,15 @@ def _explained(failure: ValidationError, given: Mapping, names: list[str]) -> De
         for error in errors
         if error["loc"][:1] == location[:1]
     )
-    hint = "; put it in quotes" if kind == "string_type" and len(reasons) == 1 else ""
+    hint = ""
+    if kind == "tuple_type":
+        hint = "; write a list, such as [0, 0.5]"
+    elif isinstance(given.get(name), list) and kind.endswith("_type") and len(location) <= 2:
+        hint = (
+            "; for one row per value, write {each: [...]}"
+            if not isinstance(location[-1], int)
+            else ""
+        )
+    elif kind == "string_type" and len(reasons) == 1:
+        hint = "; put it in quotes"
     return DecodekitError(f"{name}: {given.get(name)!r}: {', or '.join(reasons)}{hint}", key=name)

@@ -13,6 +13,7 @@ from decodekit.core.storage import write_text
 from decodekit.errors import DecodekitError
 
 FORMAT_VERSION = 1
+ALL_DATASETS = "all"  # stands for the dataset in results across recordings
 NAME_COLUMNS = ("analysis", "dataset", "selector", "denoiser", "decoder")
 STATISTICS = ("mean", "sd", "chance", "p", "p_corrected", "ci_low", "ci_high")
 

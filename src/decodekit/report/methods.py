@@ -18,6 +18,9 @@ INTERVAL_SOURCE = "Nadeau and Bengio 2003, Mach Learn 52:239"
 def methods(results: Results) -> str:
     record = results.record
     sentences = [_data(record["datasets"])]
+    for key, words in (("label", "The label was {}."), ("align", "Trials were aligned on {}.")):
+        if values := dict.fromkeys(str(d[key]) for d in record["spec"]["dataset"] if d.get(key)):
+            sentences.append(words.format(" or ".join(values)))
     for kind, lead in ROLES.items():
         if used := [
             _method(m, record["spec"][kind]) for m in record["methods"] if m["kind"] == kind
@@ -33,6 +36,11 @@ def methods(results: Results) -> str:
         sentences.append(
             "For p values the labels were permuted and every stage that uses them was refitted; "
             "p = (b + 1) / (n + 1), where b of n permutations scored at least as well."
+        )
+    if "group" in results.tables:
+        sentences.append(
+            "Across datasets, scores were tested against chance by MNE's sign-flip cluster test, "
+            "and against each other by paired t tests with Holm's correction."
         )
     versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
     return " ".join([*sentences, f"Software: {versions}."])
@@ -65,12 +73,10 @@ def _data(datasets: list[dict[str, Any]]) -> str:
 def _method(method: dict[str, Any], entries: list[dict[str, Any]]) -> str:
     values: dict[str, dict[str, None]] = {}
     for entry in entries:
+        idle = ["type", "name", "patterns"]
+        idle += [] if entry.get("permutations") else ["permutations", "correction"]
         for key, value in entry.items():
-            if (
-                entry["name"] == method["label"]
-                and key not in ("type", "name")
-                and value is not None
-            ):
+            if entry["name"] == method["label"] and key not in idle and value is not None:
                 tuned = isinstance(value, dict) and "tune" in value
                 text = f"{value['tune']} by nested cross-validation" if tuned else shown(value)
                 values.setdefault(key, {})[text] = None

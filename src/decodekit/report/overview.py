@@ -2,8 +2,17 @@
 
 import pandas as pd
 
-from decodekit.core.results import NAME_COLUMNS, STATISTICS, Results
-from decodekit.report.rows import at_a_glance, main_metric, naming, over, row_label, shown, varying
+from decodekit.core.results import ALL_DATASETS, NAME_COLUMNS, STATISTICS, Results
+from decodekit.report.rows import (
+    at_a_glance,
+    main_metric,
+    naming,
+    of_analysis,
+    over,
+    row_label,
+    shown,
+    varying,
+)
 
 MOST_LINES_PER_ROW = 6
 
@@ -18,7 +27,8 @@ def brief(results: Results) -> pd.DataFrame:
             best = table[table["metric"] == main_metric(table)]
             peaks = best.groupby(names, sort=False, dropna=False)["mean"].idxmax()
             if len(peaks) < len(best):
-                parts.append(table.loc[peaks].assign(metric="peak " + main_metric(table)))
+                peak = table.loc[peaks].assign(metric="peak " + main_metric(table))
+                parts.append(_with_onsets(results, peak))
             else:
                 parts.append(table[table["metric"].isin([main_metric(table), "circular_error"])])
         else:
@@ -37,11 +47,7 @@ def brief(results: Results) -> pd.DataFrame:
 def overview(results: Results) -> pd.DataFrame:
     """`brief` as text, without the columns that say nothing. Controls come last."""
     table = brief(results).sort_values("uses_test_labels", kind="stable")
-    text = pd.DataFrame(index=table.index)
-    for name in naming(results, table):
-        is_idle = name in ("selector", "denoiser", "decoder") and (table[name] == "none").all()
-        if not is_idle and (name != "dataset" or results.summary[name].nunique() > 1):
-            text[name] = table[name].map(shown, na_action="ignore")
+    text = _named(results, table)
     for prefix, title in (("", "window (s)"), ("test_", "tested (s)")):
         if f"{prefix}t_stop" in table:
             text[title] = _ranges(table[f"{prefix}t_start"], table[f"{prefix}t_stop"], "g")
@@ -59,6 +65,27 @@ def overview(results: Results) -> pd.DataFrame:
         text["corrected p"] = table["p_corrected"].map("{:.3g}".format, na_action="ignore")
     text["note"] = table["uses_test_labels"].map({True: "control: uses test labels"})
     return text.dropna(axis=1, how="all").fillna("")
+
+
+def differences(results: Results) -> pd.DataFrame:
+    """As text, the paired differences of analyses that give one score per row."""
+    parts = []
+    for label, table in of_analysis(
+        results, results.tables.get("comparisons"), "score", "transfer"
+    ):
+        glance = at_a_glance(results, label)
+        is_shown = (table["dataset"] == ALL_DATASETS) == ("n" in glance)
+        parts.append(table[is_shown & (table["metric"] == main_metric(glance))])
+    if not parts:
+        return pd.DataFrame()
+    table = pd.concat(parts)
+    columns = {
+        "minus": table["against"],
+        "difference": table["difference"].map("{:+.3f}".format),
+        "95% CI": _ranges(table["ci_low"], table["ci_high"], "+.3f"),
+        "corrected p": table["p_corrected"].map("{:.3g}".format),
+    }
+    return _named(results, table).assign(**columns).fillna("")
 
 
 def headline(results: Results) -> str:
@@ -86,6 +113,24 @@ def headline(results: Results) -> str:
         f" This is the best of {len(table)} results, so it is optimistic." if len(table) > 1 else ""
     )
     return f"{sentence} ({'; '.join(facts)}).{caveat}"
+
+
+def _with_onsets(results: Results, peaks: pd.DataFrame) -> pd.DataFrame:
+    if (latency := results.tables.get("latency")) is None:
+        return peaks
+    names = naming(results, latency)
+    onsets = latency[[*names, "onset"]].rename(columns={"onset": "onset (s)"})
+    return peaks.merge(onsets, "left", names) if set(names) <= set(peaks) else peaks
+
+
+def _named(results: Results, table: pd.DataFrame) -> pd.DataFrame:
+    """The naming columns that say something, as text."""
+    text = pd.DataFrame(index=table.index)
+    for name in naming(results, table):
+        is_idle = name in ("selector", "denoiser", "decoder") and (table[name] == "none").all()
+        if not is_idle and (name != "dataset" or results.summary[name].nunique() > 1):
+            text[name] = table[name].map(shown, na_action="ignore")
+    return text.dropna(axis=1, how="all")
 
 
 def _ranges(low: pd.Series, high: pd.Series, style: str) -> list[str | None]:

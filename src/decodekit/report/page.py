@@ -11,7 +11,7 @@ from decodekit.core.storage import write_text
 from decodekit.errors import listing
 from decodekit.report.figures import all_plots
 from decodekit.report.methods import methods
-from decodekit.report.overview import headline, overview
+from decodekit.report.overview import differences, headline, overview
 from decodekit.report.rows import row_label, shown
 from decodekit.report.style import RC, Plot
 
@@ -35,6 +35,8 @@ def write_page(results: Results) -> None:
         notes=results.notes,
         table=table[~is_control],
         controls=table[is_control],
+        differences=differences(results),
+        has_group="group" in results.tables,
         most_rows=MOST_TABLE_ROWS,
         figures=[_saved(plot, folder) for plot in all_plots(results)],
         methods=methods(results),

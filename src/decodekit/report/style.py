@@ -49,13 +49,10 @@ def panels(
     return figure, axes[:count]
 
 
-def first_panels(parts: Any) -> tuple[list, str]:
-    """At most `MOST_PANELS` of `parts`, and a sentence for the caption if any were left out."""
+def first_panels(parts: Any, most: int = MOST_PANELS) -> tuple[list, str]:
+    """The first of `parts`, and a sentence for the caption if any were left out."""
     parts = list(parts)
-    note = (
-        f" The first {MOST_PANELS} of {len(parts)} are drawn." if len(parts) > MOST_PANELS else ""
-    )
-    return parts[:MOST_PANELS], note
+    return parts[:most], f" The first {most} of {len(parts)} are drawn." * (len(parts) > most)
 
 
 def line_style(position: int) -> dict[str, Any]:

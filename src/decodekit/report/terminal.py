@@ -15,10 +15,11 @@ from decodekit.core.running.plan import Plan
 from decodekit.core.running.record import describe
 from decodekit.core.running.run import Progress as OnProgress
 from decodekit.errors import listing
-from decodekit.report.overview import headline, overview
+from decodekit.report.overview import differences, headline, overview
 from decodekit.report.rows import row_label, shown
 
 MOST_ROWS = 60
+MOST_DIFFERENCES = 12
 
 
 def print_table(table: pd.DataFrame) -> None:
@@ -49,6 +50,9 @@ def print_results(results: Results) -> None:
     print_table(table.head(MOST_ROWS))
     if len(table) > MOST_ROWS:
         print(f"... and {len(table) - MOST_ROWS} more rows")
+    if 0 < len(paired := differences(results)) <= MOST_DIFFERENCES:
+        print()
+        print_table(paired)
     lines = ["", headline(results), *results.notes]
     if any(dataset["simulated"] for dataset in results.record["datasets"]):
         lines.append("These results are from simulated data.")

@@ -73,10 +73,14 @@ def _reader(path: Path) -> tuple[str, type[Dataset]]:
 def _spec(name: str, path: Path, found: Description) -> str:
     # The path is absolute so that the spec works wherever it is saved.
     keys = {"type": name, "path": str(path.absolute()), **found.keys}
+    guesses = [key for key in ("label", "align", "window") if key in keys]
+    todos = found.todo or [f"check {', '.join(guesses)}, which the file does not say"] * bool(
+        guesses
+    )
     lines = [
         "dataset:",
         *(f"  {_entry(key, value)}" for key, value in keys.items()),
-        *(f"  # To do: {todo}" for todo in found.todo),
+        *(f"  # To do: {todo}" for todo in todos),
         "decoder: auto",
     ]
     return "\n".join(lines) + "\n"

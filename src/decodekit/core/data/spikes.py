@@ -151,7 +151,8 @@ class _Census:
             affected = touched(starts, stops, np.concatenate(self.steps_back)).sum()
             notes.append(
                 f"spike times of {len(self.steps_back)} channels were out of order, and were "
-                f"sorted; the backward steps touch {affected} of {len(starts)} trials"
+                f"sorted; the backward steps touch {affected} of {len(starts)} trials. Sorting is "
+                "harmless if the file's trials merely overlap, but not if its clock was reset"
             )
         if self.resolution > bin / 20:
             notes.append(f"spike times are float32, and resolve only {self.resolution:.2g} s")

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-CONFIDENCE = 0.95
+ALPHA = 0.05
+CONFIDENCE = 1 - ALPHA
 CLUSTER_FORMING_P = 0.05
 TIE = 1e-9  # scores that differ by rounding alone count as equal
 

@@ -247,7 +247,7 @@ class Splitter:
             cause = (
                 "Each class must occur in at least two groups of `group_by`"
                 if self.cv.group_by
-                else "The class is too rare, or its windows overlap the test trials'"
+                else f"The class is too rare, or trials' windows ({self.span:g} seconds) overlap"
             )
             raise DecodekitError(
                 f"{where} has no training trial of class {listing(missing)}. "

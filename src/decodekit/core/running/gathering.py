@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from decodekit.core.analysis import Findings
-from decodekit.core.evaluation.comparisons import across_rows
 from decodekit.core.frames import prefixed, stacked
 from decodekit.core.responses import class_responses
 from decodekit.core.results import NAME_COLUMNS, STATISTICS, Results
+from decodekit.core.running.comparisons import across_rows
 from decodekit.core.running.plan import Row
 
 

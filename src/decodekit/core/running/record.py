@@ -18,7 +18,7 @@ _version = cache(version)
 def run_record(
     plan: Plan, rows: list[Row], failures: list[tuple[Job, Done]], timings: dict[str, Any]
 ) -> dict[str, Any]:
-    choices = list({c: None for row in plan.rows for c in (*row.pipeline.choices, row.analysis)})
+    choices = list({c: None for row in rows for c in (*row.pipeline.choices, row.analysis)})
     sources = [source.choice for source in plan.spec.sources if source.choice]
     versions = {"python": sys.version.split()[0]}
     versions |= {

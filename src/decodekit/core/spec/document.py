@@ -109,6 +109,8 @@ class Document:
         except MarkedYAMLError as error:
             place = name_line(error.problem_mark.line + 1)
             problem = str(error.problem).replace("'\\t'", "tab (indent with spaces)")
+            if "mapping values" in problem:
+                problem += "; check the indent, and that each colon has a plain space after it"
             raise DecodekitError(f"{place}: not valid YAML: {problem}") from error
         except YAMLError as error:
             raise DecodekitError(f"{self.path}: not UTF-8 text; save it as UTF-8") from error

@@ -22,7 +22,7 @@ def draw(results: Results) -> Iterator[Plot]:
         histograms = histograms[histograms["analysis"] == label]
         columns = varying(results, histograms)
         parts, note = first_panels(
-            zip(split(table, columns), split(histograms, columns), strict=True)
+            zip(split(table, columns), split(histograms, columns), strict=True), most=4
         )
         for (name, pairs), (_, counts) in parts:
             title = ", ".join(filter(None, [label, name]))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from decodekit.core.evaluation.significance import ALPHA
 from decodekit.core.results import Results
 from decodekit.report.rows import (
     featured,
@@ -18,7 +19,6 @@ from decodekit.report.rows import (
 from decodekit.report.style import Plot, clipped, first_panels, panels
 
 ORDER = 12
-ALPHA = 0.05
 
 
 def draw(results: Results) -> Iterator[Plot]:
@@ -50,7 +50,8 @@ def draw(results: Results) -> Iterator[Plot]:
             axes.set_title(title)
         caption = (
             f"{label}: {table['metric'].iloc[0].replace('_', ' ')} in percent, with the paired "
-            f"difference from no denoiser. A star marks corrected p ≤ {ALPHA} over {over(table)}.{note}"
+            f"difference from no denoiser. A star marks corrected p ≤ {ALPHA} "
+            f"over {over(table)}.{note}"
         )
         yield Plot(f"denoisers-{label}", caption, figure)
 

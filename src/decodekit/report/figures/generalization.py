@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from decodekit.core.evaluation.significance import ALPHA
 from decodekit.core.results import Results
 from decodekit.report.rows import featured, split, varying
 from decodekit.report.style import Plot, first_panels, metric_label, panels
 
 ORDER = 25
-ALPHA = 0.05
 
 
 def draw(results: Results) -> Iterator[Plot]:

@@ -31,7 +31,7 @@ def draw(results: Results) -> Iterator[Plot]:
         yield _curves(results, curves[n_deltas > 1], columns)
     for label, table in found:
         if K in table and table[K].nunique() > 1 and table[K].dtype.kind in "if":
-            yield from _population_size(results, label, table)
+            yield from _population_size(results, label)
     for label, pairs in of_analysis(results, results.tables["pair_accuracy"], "neurometric"):
         if pairs["delta"].max() < 1.5 * pairs["delta"].min():
             yield _neighbours(results, label, pairs)

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from decodekit.core.evaluation.significance import ALPHA
 from decodekit.core.results import Results
 from decodekit.report.rows import featured, over, split, varying
 from decodekit.report.style import GREY, Plot, first_panels, line_style, metric_label, panels
 
 ORDER = 20
-ALPHA = 0.05
 MOST_LINES = 7
 
 
