@@ -25,20 +25,23 @@ def test_lda_is_scikit_learns_on_features_scaled_within_class(n, channels, shrin
     X, y = trials.data.reshape(n, -1), trials.labels
     residuals = X - np.stack([X[y == k].mean(axis=0) for k in range(3)])[y]
     Z, residuals = X / residuals.std(axis=0), residuals / residuals.std(axis=0)
-    weight = ledoit_wolf(residuals, assume_centered=True)[1] if shrinkage == "auto" else shrinkage
+    pooled = ledoit_wolf(residuals, assume_centered=True)[1]
+    weight = 3 * pooled / (1 + 2 * pooled) if shrinkage == "auto" else shrinkage
     expected = LinearDiscriminantAnalysis("lsqr", shrinkage=weight).fit(Z, y).predict_proba(Z)
     ours = dk.decoder("lda", shrinkage=shrinkage).fit(trials.data, y)
     np.testing.assert_allclose(ours.predict_proba(trials.data), expected, atol=1e-9)
 
 
-def test_lda_is_as_accurate_as_scikit_learns_on_sparse_counts():
+@pytest.mark.parametrize("kind", ["sparse", "shared gain"])
+def test_lda_is_as_accurate_as_scikit_learns(kind):
     rng = np.random.default_rng(0)
-    y = np.arange(2080) % 8
-    X = rng.poisson((rng.lognormal(-2, 1.5, 150) * rng.lognormal(0, 0.6, (8, 150)))[y])
+    n, y = 80 if kind == "sparse" else 400, np.arange(4000) % 8
+    rates = (rng.lognormal(-2, 1.5, 150) * rng.lognormal(0, 0.6, (8, 150)))[y]
+    if kind == "shared gain":
+        rates = 3 * rng.lognormal(0, 0.1, (8, 150))[y] * rng.lognormal(0, 0.2, (len(y), 1))
+    X = rng.poisson(rates)
     theirs = make_pipeline(StandardScaler(), LinearDiscriminantAnalysis("lsqr", shrinkage="auto"))
-    scores = [
-        model.fit(X[:80], y[:80]).score(X[80:], y[80:]) for model in (dk.decoder("lda"), theirs)
-    ]
+    scores = [model.fit(X[:n], y[:n]).score(X[n:], y[n:]) for model in (dk.decoder("lda"), theirs)]
     assert scores[0] > scores[1] - 0.01
 
 

@@ -87,6 +87,7 @@ def test_false_positives_stay_at_five_percent(case):
             p_of(spec, dk.Trials(X, y, bin=0.1, table={"block": block}), "p_corrected").min()
             <= 0.05
         )
+    print(f"{case}: {alarms} of {simulations}")
     assert 1 <= alarms <= stats.binom.isf(0.01, simulations, 0.05)
 
 

@@ -113,9 +113,7 @@ class Trials:
     @cached_property
     def signed(self) -> bool:
         """Whether any value is negative."""
-        return self.data.dtype.kind in "if" and any(
-            (self.data[chunk] < 0).any() for chunk in trial_chunks(self.data, CACHE_BYTES)
-        )
+        return self.data.dtype.kind in "if" and bool(np.fmin.reduce(self.data, axis=None) < 0)
 
     def info(self, window: slice = slice(None)) -> Info:
         """What a stage is told about these bins."""

@@ -22,7 +22,7 @@ BATCH_VALUES = 2**20  # of the matrices that are factorised together
 def fit_discriminants(
     stack: Stack, labelings: np.ndarray, n_classes: int, shrinkage: float | None
 ) -> Iterator[LinearReadout]:
-    """`shrinkage` is s; None is Ledoit and Wolf's estimate from the residuals over root v."""
+    """`shrinkage` is s; None derives it from Ledoit and Wolf's for the residuals over root v."""
     n_windows, n_trials, n_features = stack.X.shape
     step = max(1, BATCH_VALUES // (n_windows * n_features * min(n_features, n_trials)))
     batches = [
@@ -66,7 +66,11 @@ def _fit(
         scatter *= transposed(gain)
         lengths = _residual_lengths(design, labelings.codes[:, design.train], means, gain)
     if shrinkage is None:
-        weight = _ledoit_wolf(scatter, lengths, (design.inverse_sd > 0).sum(axis=1)[:, None])
+        pooled = _ledoit_wolf(scatter, lengths, (design.inverse_sd > 0).sum(axis=1)[:, None])
+        # What one class's trials would give, as in scikit-learn. The pooled weight is best for the
+        # covariance itself, but too small for its inverse: up to 5 points less accurate.
+        odds_factor = (sizes > 0).sum(axis=1)
+        weight = odds_factor * pooled.clip(0, 1) / (1 + (odds_factor - 1) * pooled.clip(0, 1))
     else:
         weight = np.full(scatter.shape[:2], shrinkage)
     weight = weight.clip(LEAST_SHRINKAGE, MOST_SHRINKAGE).astype(design.dtype)[:, :, None, None]

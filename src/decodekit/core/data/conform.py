@@ -87,11 +87,9 @@ def _checked(source: Spikes | Signal) -> Spikes | Signal:
 
 def _finite(data: np.ndarray, trials: Selection, channels: Selection) -> np.ndarray:
     """Exclude channels that are never finite, and then trials with any other such value."""
-    if data.dtype.kind != "f":
+    if data.dtype.kind != "f" or np.isfinite([data.min(), data.max()]).all():
         return data
     missing = np.concatenate([~np.isfinite(data[c]).all(axis=2) for c in trial_chunks(data)])
-    if not missing.any():
-        return data
     dead = missing.all(axis=0) & ~missing.all()
     broken = missing[:, ~dead].any(axis=1)
     channels.drop(dead, "NaN or infinite values in every trial")

@@ -15,8 +15,8 @@ from decodekit.numerics.stack import Readout, Stack
 class Lda(LinearDecoder, LikelihoodDecoder):
     """Linear discriminant analysis of all bins, with the pooled covariance shrunk to its diagonal.
 
-    shrinkage: from 0 to 1 (independent features); `auto` is Ledoit and Wolf's estimate from the
-        within-class residuals.
+    shrinkage: from 0 to 1 (independent features); `auto` is Ledoit and Wolf's estimate for as
+        many trials as one class has, which is close to scikit-learn's.
     """
 
     shrinkage: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = "auto"
