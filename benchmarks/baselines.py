@@ -34,13 +34,13 @@ PIPELINES = {
 
 
 def error_and_seconds(estimator, trials):
-    """The pooled out-of-fold error, and the time to fit and predict all folds."""
+    """The pooled out-of-fold error, and the processor time to fit and predict all folds."""
     X, y, options = trials.data, trials.labels, {"info": trials.info()}
     if not isinstance(estimator, dk.Decoder):  # scikit-learn refuses labels such as 22.5
         y, options = np.unique(y, return_inverse=True)[1], {}
-    start = time.perf_counter()
+    start = time.process_time()
     wrong = sum(
         (clone(estimator).fit(X[train], y[train], **options).predict(X[test]) != y[test]).sum()
         for train, test in folds(trials)
     )
-    return wrong / len(y), time.perf_counter() - start
+    return wrong / len(y), time.process_time() - start

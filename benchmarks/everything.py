@@ -46,7 +46,7 @@ DATASET = {
 
 def peer_work(name, X, y):
     """What a user of scikit-learn or MNE would run instead, if there is such a thing."""
-    flat, counts, lda = X.reshape(len(X), -1), X.sum(axis=2), peer_of("lda", 0)
+    flat, lda = X.reshape(len(X), -1), peer_of("lda", 0)
     if name in ("lda", "ridge", "logistic", "svm", "auto"):
         model = lda if name == "auto" else peer_of(name, flat.shape[1])
         return lambda: model.fit(flat, y).predict(flat)
@@ -55,7 +55,7 @@ def peer_work(name, X, y):
         "max_correlation": lambda: (
             NearestCentroid().fit(Z := StandardScaler().fit_transform(flat), y).predict(Z)
         ),
-        "anova": lambda: X[:, SelectKBest(k=16).fit(counts, y).get_support()],
+        "anova": lambda: X[:, SelectKBest(k=16).fit(X.sum(axis=2), y).get_support()],
         "zscore": lambda: StandardScaler().fit_transform(flat),
         "pca": lambda: PCA(15).fit_transform(X.swapaxes(1, 2).reshape(-1, X.shape[1])),
         "score": lambda: cross_val_score(lda, flat, y, cv=3),

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from decodekit.core.estimators import ScoringDecoder
+from decodekit.core.view import over_time
 from decodekit.numerics.stack import LinearReadout, Readout, Stack
 
 
@@ -25,7 +26,7 @@ class StackedDecoder(ScoringDecoder):
 
     def features(self, X: np.ndarray) -> np.ndarray:
         """... x channels x time to ... x features."""
-        return X.sum(axis=-1) if self.sums_window else X.reshape(*X.shape[:-2], -1)
+        return over_time(X) if self.sums_window else X.reshape(*X.shape[:-2], -1)
 
     def fit_alone(self, X: np.ndarray, y: np.ndarray) -> Any:
         """The readout of a stack of one."""

@@ -11,6 +11,11 @@ def as_float(X: np.ndarray) -> np.ndarray:
     return np.asarray(X, dtype=np.result_type(X.dtype, np.float32))
 
 
+def over_time(X: np.ndarray) -> np.ndarray:
+    """The sum of floats over their last axis. On short axes this is several times `sum`'s speed."""
+    return X @ np.ones(X.shape[-1], X.dtype)
+
+
 @dataclass(frozen=True, eq=False)
 class TrialView:
     """Reads as `data[rows][:, channels]` in floats, one index along the trials at a time."""

@@ -52,7 +52,7 @@ class Block(Task):
         if all(choice.example.reads_lazily for choice in pipeline.choices):
             return 4 * n_trials * values
         at_once = len(self.windows) if pipeline.is_stacked else 1
-        per_window = 3 * n_trials * values + 3 * min(n_trials, values) ** 2
+        per_window = 6 * n_trials * values + 3 * min(n_trials, values) ** 2
         return 4 * (at_once * per_window + len(self.test_windows) * n_trials * values)
 
     def run(self, study: Study, pipeline: Pipeline, shared: dict) -> Any:

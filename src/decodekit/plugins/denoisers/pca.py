@@ -8,6 +8,7 @@ from scipy.linalg import eigh, svd
 from decodekit.core.estimators import Denoiser
 from decodekit.core.info import Info
 from decodekit.core.parameters import plugin
+from decodekit.core.view import over_time
 
 
 @plugin
@@ -24,8 +25,8 @@ class Pca(Denoiser):
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
         n_channels = X.shape[1]
-        self.mean_ = X.mean(axis=(0, 2), dtype=float).astype(X.dtype)
-        samples = (X.swapaxes(1, 2) - self.mean_).reshape(-1, n_channels)
+        self.mean_ = (over_time(X).mean(axis=0, dtype=float) / X.shape[2]).astype(X.dtype)
+        samples = X.swapaxes(1, 2).reshape(-1, n_channels) - self.mean_
         kept = min(self.n_components, n_channels)
         if kept <= len(samples) < n_channels:
             components = svd(samples.astype(float), full_matrices=False)[2][:kept]

@@ -4,6 +4,7 @@ from typing import Any, Self
 from decodekit.core.estimators import Denoiser
 from decodekit.core.info import Info
 from decodekit.core.parameters import plugin
+from decodekit.core.view import over_time
 
 
 @plugin
@@ -19,7 +20,7 @@ class Pool(Denoiser):
         return self
 
     def transform(self, X: Any) -> Any:
-        return (X.mean if self.averages_ else X.sum)(axis=2, keepdims=True)
+        return over_time(X)[:, :, None] / (X.shape[2] if self.averages_ else 1)
 
     def output_info(self, info: Info) -> Info:
         times = None if info.times is None else info.times[:1]

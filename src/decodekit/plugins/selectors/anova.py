@@ -5,6 +5,7 @@ from pydantic import PositiveInt
 
 from decodekit.core.estimators import Selector
 from decodekit.core.parameters import plugin
+from decodekit.core.view import over_time
 from decodekit.numerics.classes import class_means, codes_of
 from decodekit.numerics.design import standardise
 
@@ -22,7 +23,7 @@ class Anova(Selector):
     over: Literal["window", "bins"] = "window"
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
-        responses = X.mean(axis=2) if self.over == "window" else X.reshape(len(X), -1)
+        responses = over_time(X) if self.over == "window" else X.reshape(len(X), -1)
         Z, codes = standardise(responses[None], np.float64)[0][0], codes_of(y)
         # The share of variance between classes orders channels as F does, and is always finite.
         explained = np.bincount(codes) @ class_means(Z, codes) ** 2 / len(X)
