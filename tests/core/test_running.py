@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
@@ -178,3 +179,12 @@ def test_dask_gives_the_same_result_even_if_a_worker_is_killed(install, tmp_path
         remote = dk.run(SPEC, out, scheduler=address, progress=kill_one, report=False)
     assert not victims
     assert_same(remote, dk.run(SPEC))
+
+
+def test_workers_read_a_cropped_memory_map(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "WORTH_WORKERS_SECONDS", 0)
+    trials = gaussian(channels=40, bins=60)
+    np.save(tmp_path / "big.npy", trials.data)
+    mapped = dk.Trials(np.load(tmp_path / "big.npy", mmap_mode="r"), trials.labels, bin=0.1)
+    spec = {"dataset": {"window": [1, 5]}, "selector": "anova", "decoder": "lda"}
+    assert_same(dk.run(spec, data=mapped, jobs=2), dk.run(spec, data=trials, jobs=1))

@@ -159,6 +159,7 @@ def test_means_over_recordings_use_those_that_every_row_ran_on(tmp_path):
         {"dataset": dataset, "selector": ["none", {"type": "anova", "k": 4}], "decoder": "lda"}
     )
     assert set(results.tables["group"]["n"]) == {3}
+    assert set(results.tables["group"]["p_corrected"]) == {1 / 8}
     assert results.tables["group"]["mean"][0] == pytest.approx(
         accuracy(results, selector="none")[:3].mean()
     )

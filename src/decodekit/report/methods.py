@@ -39,8 +39,8 @@ def methods(results: Results) -> str:
         )
     if "group" in results.tables:
         sentences.append(
-            "Across datasets, scores were tested against chance by MNE's sign-flip cluster test, "
-            "and against each other by paired t tests with Holm's correction."
+            "Across datasets, scores were tested against chance by sign flips (over time, in "
+            "MNE's cluster test), and against each other by Holm-corrected paired t tests."
         )
     versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
     return " ".join([*sentences, f"Software: {versions}."])

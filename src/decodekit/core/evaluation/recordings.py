@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
+from scipy.stats import permutation_test
 
 from decodekit.core.evaluation.metrics import LOWER_IS_BETTER
 from decodekit.core.evaluation.paired import t_test
 from decodekit.core.evaluation.significance import CONFIDENCE
 from decodekit.core.results import STATISTICS
 
-SIGN_FLIPS = 4096
+SIGN_FLIPS = 1024
 
 
 def over_recordings(ours: list[pd.DataFrame], theirs: list[pd.DataFrame]) -> pd.DataFrame | None:
@@ -42,10 +43,16 @@ def group_mean(summaries: list[pd.DataFrame], seed: int) -> pd.DataFrame | None:
         above = (means - chance).to_numpy()[part.index].T * (-1 if metric in LOWER_IS_BETTER else 1)
         if np.isfinite(above).all():
             shape = [part["t_stop"].nunique(), -1] if "test_t_stop" in part else [-1]
-            table.loc[part.index, "p_corrected"] = _cluster_p(
-                above.reshape(len(above), *shape), seed
-            ).ravel()
+            test = _cluster_p if len(part) > 1 else _sign_flip_p
+            p = test(above.reshape(len(above), *shape), seed)
+            table.loc[part.index, "p_corrected"] = p.ravel()
     return table
+
+
+def _sign_flip_p(above_chance: np.ndarray, seed: int) -> np.ndarray:
+    """The same test where there is only one window, and so no cluster."""
+    options = {"permutation_type": "samples", "alternative": "greater", "n_resamples": SIGN_FLIPS}
+    return permutation_test([above_chance], np.mean, rng=seed, **options).pvalue
 
 
 def _cluster_p(above_chance: np.ndarray, seed: int) -> np.ndarray:
