@@ -76,16 +76,3 @@ def whitening_matrix(samples: np.ndarray) -> tuple[np.ndarray, float]:
     correlation, variance, share = shrunk_correlation(samples)
     values, vectors = np.linalg.eigh(correlation)
     return inverse_sd(variance)[:, None] * ((vectors / np.sqrt(values)) @ vectors.T), share
-
-
-def separable_whitening(residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Matrices for channels and for time, such that `channels.T @ trial @ time` is about white."""
-    _, n_channels, n_bins = residuals.shape
-    scale = inverse_sd(np.einsum("nct,nct->c", residuals, residuals, dtype=float))
-    # Without this, the loudest channels would decide the covariance across time alone.
-    levelled = residuals * scale[:, None].astype(residuals.dtype)
-    time, _ = whitening_matrix(levelled.reshape(-1, n_bins))
-    time /= np.abs(time).max() or 1
-    np.matmul(residuals, time.astype(residuals.dtype), out=levelled)
-    channels, _ = whitening_matrix(levelled.swapaxes(1, 2).reshape(-1, n_channels))
-    return channels, time
