@@ -102,7 +102,7 @@ def run(
 
 def read_results(folder: str | PathLike) -> Results:
     """The results that a run wrote."""
-    return Results(**vars(Results.read(folder)))
+    return Results.read(folder)
 
 
 def write_report(results: _results.Results) -> None:

@@ -9,6 +9,7 @@ from decodekit.core.estimators import Decoder, Denoiser, Selector, Stage
 from decodekit.core.info import Info
 from decodekit.core.registry import Plugin
 from decodekit.errors import DecodekitError, Unsuitable
+from decodekit.numerics.classes import codes_of
 
 
 def flat(X: np.ndarray) -> np.ndarray:
@@ -44,7 +45,7 @@ class TransformerAdapter(Adapter, Denoiser):
     """Gives a scikit-learn transformer flattened trials."""
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
-        codes = None if y is None else np.unique(y, return_inverse=True)[1]
+        codes = None if y is None else codes_of(y)
         self.estimator_ = clone(self.estimator, safe=False)
         self.estimator_.fit(flat(X), codes)
         return self

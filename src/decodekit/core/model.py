@@ -60,7 +60,7 @@ class Model:
 
     def stream(self) -> Stream:
         """A new stream, which decodes the latest window as samples arrive."""
-        return Stream(self.stages, self.decoder, len(self.layout.channels), self.layout.n_bins)
+        return Stream(self)
 
     def save(self, path: str | PathLike) -> None:
         """Write a folder with `model.json` and `arrays.npz`."""

@@ -72,6 +72,11 @@ def validated(cls: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
+def summary_line(cls: type) -> str:
+    """The first line of a class's docstring."""
+    return (cls.__doc__ or "").strip().split("\n")[0]
+
+
 def descriptions(cls: type) -> dict[str, str]:
     """The `name: meaning` lines in the docstrings of a class and its bases."""
     found: dict[str, str] = {}

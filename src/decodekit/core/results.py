@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -53,7 +53,7 @@ class Results:
         self.folder = folder
 
     @classmethod
-    def read(cls, folder: str | PathLike) -> "Results":
+    def read(cls, folder: str | PathLike) -> Self:
         folder = Path(folder)
         record = read_versioned(folder / "run.json", FORMAT_VERSION, "results")
         files = {

@@ -1,23 +1,25 @@
 """Decoding as samples arrive."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from decodekit.core.estimators import Decoder, Transformer
 from decodekit.core.guards import as_trials
 from decodekit.errors import DecodekitError
+
+if TYPE_CHECKING:
+    from decodekit.core.model import Model
 
 
 class Stream:
     """Keeps the latest window. A decoder with a `stream()` of its own gets only the new bins."""
 
-    def __init__(self, stages: list[Transformer], decoder: Decoder, n_channels: int, n_bins: int):
-        self._stages, self._decoder = stages, decoder
-        self._n_channels, self._n_bins = n_channels, n_bins
-        self._window = np.empty((n_channels, 0), np.float32)
-        is_incremental = hasattr(decoder, "stream") and all(stage.pointwise for stage in stages)
-        self._incremental = decoder.stream() if is_incremental else None
+    def __init__(self, model: "Model") -> None:
+        self._transform, self._decoder = model.transform, model.decoder
+        self._n_channels, self._n_bins = len(model.layout.channels), model.layout.n_bins
+        self._window = np.empty((self._n_channels, 0), np.float32)
+        is_incremental = hasattr(self._decoder, "stream") and all(s.pointwise for s in model.stages)
+        self._incremental = self._decoder.stream() if is_incremental else None
 
     def push(self, samples: Any) -> np.ndarray | None:
         """Add channels x new bins (or one bin, as a vector).
@@ -31,14 +33,9 @@ class Stream:
             )
         X = as_trials(samples[None])
         if self._incremental is not None:
-            scores = self._incremental.push(self._through(X)[0])
+            scores = self._incremental.push(self._transform(X)[0])
             return None if scores is None else self._decoder.classes_[[np.argmax(scores)]]
         self._window = np.concatenate([self._window, X[0]], axis=1)[:, -self._n_bins :]
         if self._window.shape[1] < self._n_bins:
             return None
-        return self._decoder.predict(self._through(self._window[None]))
-
-    def _through(self, X: np.ndarray) -> np.ndarray:
-        for stage in self._stages:
-            X = stage.transform(X)
-        return X
+        return self._decoder.predict(self._transform(self._window[None]))

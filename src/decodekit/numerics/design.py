@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from decodekit.numerics import shrinkage
 from decodekit.numerics.cholesky import cholesky_solve, shifted_solve, spectral_solve
 from decodekit.numerics.lazy import cached_property
 
@@ -30,7 +31,7 @@ def standardise(X: np.ndarray, dtype: Any) -> tuple[np.ndarray, np.ndarray, np.n
     offset = _column_sums(Z) / X.shape[1]
     Z -= offset[:, None]
     variance = np.einsum("wmd,wmd->wd", Z, Z) / X.shape[1]
-    inverse_sd = _inverse_root(variance)
+    inverse_sd = shrinkage.inverse_sd(variance)
     Z *= inverse_sd[:, None]
     return Z, X[:, 0] + offset.astype(float), inverse_sd
 
@@ -134,7 +135,7 @@ class Totals:
     def __init__(self, X: np.ndarray, dtype: Any) -> None:
         # Scaling by all trials only conditions the arithmetic: each fold undoes it exactly.
         self.U, self.mean, self.inverse_sd = standardise(X, dtype)
-        self.sd = _inverse_root(self.inverse_sd.astype(float) ** 2)
+        self.sd = shrinkage.inverse_sd(self.inverse_sd.astype(float) ** 2)
         self.sums = _column_sums(self.U)
         self.squares = np.einsum("wnd,wnd->wd", self.U, self.U)
         self._by_class: dict[tuple[Labelings, int], np.ndarray] = {}
@@ -169,7 +170,7 @@ class Downdated(Design):
         self.minus[:, -1] = len(train) ** 0.5 * self.centre
         scatter = totals.squares - np.einsum("wmd,wmd->wd", self.minus, self.minus)
         self.is_accurate = bool((scatter >= LEAST_TRAINING_SHARE * totals.squares).all())
-        self.gain = _inverse_root(scatter / len(train))
+        self.gain = shrinkage.inverse_sd(scatter / len(train))
         self.inverse_sd = self.gain * totals.inverse_sd
         self.mean = totals.mean + self.centre * totals.sd
 
@@ -226,7 +227,3 @@ class Downdated(Design):
 
 def _column_sums(X: np.ndarray) -> np.ndarray:
     return np.ones(X.shape[1], X.dtype) @ X
-
-
-def _inverse_root(variance: np.ndarray) -> np.ndarray:
-    return 1 / np.sqrt(np.where(variance > 0, variance, np.inf))

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from decodekit.numerics.stack import LinearReadout, Stack, log_priors, one_hot
+from decodekit.numerics.design import Labelings
+from decodekit.numerics.stack import LinearReadout, Stack, log_priors
 
 
 def fit_poisson(
@@ -13,14 +14,14 @@ def fit_poisson(
     """Weights are log mean counts; offsets are minus their sum, plus the log prior."""
     n_windows, n_trials, n_features = stack.X.shape
     X = stack.X.astype(float, copy=False).swapaxes(1, 2)
-    members = one_hot(labelings, n_classes, float)
-    indicators = members.reshape(n_trials, -1)
+    labelled = Labelings(labelings, n_classes, float)
+    indicators = labelled.members.T
     all_spikes = X @ indicators
     for train in stack.trains:
         left_out = np.setdiff1d(np.arange(n_trials), train, assume_unique=True)
         spikes = (all_spikes - X[:, :, left_out] @ indicators[left_out]).clip(min=0)
         spikes = spikes.reshape(n_windows, n_features, -1, n_classes)
-        sizes = members.sum(axis=0) - members[left_out].sum(axis=0)
+        sizes = labelled.sizes(train)
         means = (spikes + pseudocount) / sizes.clip(min=1)
         # A channel that never fired would otherwise favour the larger classes.
         fired = spikes.sum(axis=3, keepdims=True) > 0

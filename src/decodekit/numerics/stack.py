@@ -75,11 +75,6 @@ class Stack:
         return Design(self.X, train, self.dtype)
 
 
-def one_hot(labelings: np.ndarray, n_classes: int, dtype: Any) -> np.ndarray:
-    """P x m class positions as m x P x K indicators."""
-    return np.eye(n_classes, dtype=dtype).take(labelings.T, axis=0)
-
-
 def log_priors(sizes: np.ndarray) -> np.ndarray:
     """Log class shares along the last axis; minus infinity for a class without trials."""
     with np.errstate(divide="ignore"):

@@ -12,6 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from decodekit.numerics.classes import codes_of
+
 # The mean loss of a batch; or named scalars, of which "loss" is minimised and all are recorded.
 Loss = Callable[[Any], Tensor | Mapping[str, Tensor]]
 # One epoch's batches of the given trials. A batch is whatever the loss takes.
@@ -59,7 +61,7 @@ def held_out(
 
     It is empty where no group comes nearer to that share than none does.
     """
-    units = np.arange(len(codes)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    units = np.arange(len(codes)) if groups is None else codes_of(groups)
     counts = np.zeros((units.max() + 1, codes.max() + 1))
     np.add.at(counts, (units, codes), 1)
     left = counts.sum(axis=0)

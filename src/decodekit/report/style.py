@@ -75,6 +75,14 @@ def name_ticks(axis: Any, names: list[str], **text: Any) -> None:
     axis.set_ticks(range(0, len(names), step), [clipped(name) for name in names[::step]], **text)
 
 
+def channels_kept_axis(axes: Any, sizes: Any) -> None:
+    """A logarithmic x axis with a tick at each population size."""
+    ticks = sorted(sizes.dropna().unique())
+    axes.set(xscale="log", xlabel="Channels kept")
+    axes.set_xticks(ticks, [f"{k:g}" for k in ticks])
+    axes.minorticks_off()
+
+
 def clipped(text: str, most: int = 24) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 

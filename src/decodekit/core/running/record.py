@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from decodekit.core.fingerprint import jsonable
+from decodekit.core.parameters import summary_line
 from decodekit.core.running.plan import Case, Job, Plan, Row
 from decodekit.core.running.runner import Done
 from decodekit.core.spec.choice import Choice
@@ -103,6 +104,6 @@ def _method(choice: Choice) -> dict[str, Any]:
         "kind": str(choice.location[0]),
         "label": choice.label,
         "type": choice.plugin.name,
-        "summary": (choice.cls.__doc__ or "").strip().split("\n")[0],
+        "summary": summary_line(choice.cls),
         "citation": choice.example.citation,
     }

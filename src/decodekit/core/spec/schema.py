@@ -7,7 +7,7 @@ from pydantic.errors import PydanticUserError
 from pydantic.json_schema import PydanticJsonSchemaWarning
 
 from decodekit.core.data.dataset import Request
-from decodekit.core.parameters import descriptions, parameter_model
+from decodekit.core.parameters import descriptions, parameter_model, summary_line
 from decodekit.core.registry import installed
 from decodekit.core.spec.choice import STAGES
 from decodekit.core.spec.cv import Cv
@@ -48,7 +48,7 @@ def _entry(kind: str, definitions: Schema) -> Schema:
         names += [plugin.name, plugin.full_name]
         naming = {"type": {"enum": [plugin.name, plugin.full_name]}, "name": {"type": "string"}}
         required = {} if "path" in own else {"required": ["type"]}
-        summary = (cls.__doc__ or "").strip().split("\n")[0]
+        summary = summary_line(cls)
         mappings.append(_mapping(naming | own | common) | required | {"description": summary})
     by_name = [
         {"enum": names},

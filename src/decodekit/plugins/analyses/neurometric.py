@@ -22,6 +22,7 @@ from decodekit.core.pipeline import Pipeline
 from decodekit.core.study import Study
 from decodekit.errors import DecodekitError, Unsuitable
 from decodekit.numerics.neurometric import Contests, fit_curve, nearness, separations, wins_of
+from decodekit.plugins._citations import GRAF
 from decodekit.plugins.analyses._conditions import AcrossConditions
 from decodekit.plugins.analyses._pairwise import PairFits
 
@@ -44,7 +45,7 @@ class Neurometric(AcrossConditions):
         condition's own curve beside those from `train` and `test`.
     """
 
-    citation = "Graf, Kohn, Jazayeri and Movshon 2011, Nat Neurosci 14:239"
+    citation = GRAF
     keeps_scores = True
 
     refit: bool = False

@@ -10,8 +10,6 @@ from decodekit.core.parameters import plugin
 from decodekit.errors import DecodekitError, listing
 from decodekit.numerics.circular import circular_difference
 
-GRAF = "Graf, Kohn, Jazayeri and Movshon 2011, Nat Neurosci 14:239"
-
 
 def window_totals(X: np.ndarray) -> np.ndarray:
     return X.sum(axis=2, dtype=float)

@@ -10,7 +10,8 @@ from decodekit.core.info import Info
 from decodekit.core.parameters import plugin
 from decodekit.errors import Unsuitable
 from decodekit.numerics.empirical import fit_log_likelihood, inner_folds
-from decodekit.plugins.decoders._population import GRAF, angles_of, window_totals
+from decodekit.plugins._citations import GRAF
+from decodekit.plugins.decoders._population import angles_of, window_totals
 
 Costs = Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
 

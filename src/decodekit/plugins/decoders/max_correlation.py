@@ -8,8 +8,9 @@ from decodekit.core.info import Info
 from decodekit.core.linear import LinearDecoder
 from decodekit.core.parameters import plugin
 from decodekit.errors import Unsuitable
+from decodekit.numerics.design import Labelings
 from decodekit.numerics.shrinkage import inverse_sd
-from decodekit.numerics.stack import LinearReadout, Stack, one_hot
+from decodekit.numerics.stack import LinearReadout, Stack
 
 
 @plugin
@@ -30,15 +31,15 @@ class MaxCorrelation(LinearDecoder):
     def fit_stack(
         self, stack: Stack, labelings: np.ndarray, n_classes: int
     ) -> Iterator[LinearReadout]:
+        labelled = Labelings(labelings, n_classes, stack.dtype)
         for fold, train in enumerate(stack.trains):
             design = stack.design(fold)
-            members = one_hot(labelings[:, train], n_classes, design.dtype)
-            sums = design.transposed_times(members.reshape(len(train), -1))
+            sums = design.transposed_times(labelled.members[:, train].T)
             # Against centred templates of unit length, the dot product ranks as correlation does.
             templates = sums - sums.mean(axis=1, keepdims=True)
             templates *= inverse_sd((templates**2).sum(axis=1, keepdims=True))
             yield LinearReadout.unscaled(
                 design,
                 templates.reshape(*sums.shape[:2], -1, n_classes),
-                np.where(members.any(axis=0), 0.0, -np.inf),
+                np.where(labelled.sizes(train) > 0, 0.0, -np.inf),
             )

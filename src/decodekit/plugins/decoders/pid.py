@@ -9,6 +9,7 @@ from decodekit.core.linear import LinearDecoder
 from decodekit.core.parameters import plugin
 from decodekit.numerics.poisson import fit_poisson
 from decodekit.numerics.stack import Readout, Stack
+from decodekit.plugins._citations import GRAF
 
 
 @plugin
@@ -25,7 +26,7 @@ class Pid(LinearDecoder, LikelihoodDecoder):
     period: PositiveFloat | None = None
 
     needs_counts = sums_window = True
-    citation = "Graf, Kohn, Jazayeri and Movshon 2011, Nat Neurosci 14:239"
+    citation = GRAF
 
     def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
         return fit_poisson(stack, labelings, n_classes, self.pseudocount, self.priors == "equal")

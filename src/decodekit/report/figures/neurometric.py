@@ -10,7 +10,15 @@ import pandas as pd
 from decodekit.core.results import Results
 from decodekit.numerics.neurometric import Weibull
 from decodekit.report.rows import at_a_glance, of_analysis, over, split, varying
-from decodekit.report.style import GREY, Plot, first_panels, line_style, metric_label, panels
+from decodekit.report.style import (
+    GREY,
+    Plot,
+    channels_kept_axis,
+    first_panels,
+    line_style,
+    metric_label,
+    panels,
+)
 
 ORDER = 32
 K = "selector.k"
@@ -99,10 +107,8 @@ def _population_size(results: Results, label: str) -> Iterator[Plot]:
         part = part.sort_values(K)
         style = line_style(position) | {"marker": "o", "ms": 4, "capsize": 2}
         axes.errorbar(part[K], part["mean"], part["sd"], label=name, **style)
-    sizes = sorted(table[K].unique())
-    axes.set(xscale="log", xlabel="Channels kept", ylabel="Threshold (angle)", ylim=(0, None))
-    axes.set_xticks(sizes, [f"{k:g}" for k in sizes])
-    axes.minorticks_off()
+    channels_kept_axis(axes, table[K])
+    axes.set(ylabel="Threshold (angle)", ylim=(0, None))
     figure.legend(loc="outside right upper")
     caption = (
         f"{label}: the threshold of the curve averaged over draws, and its SD over {over(table)}. "

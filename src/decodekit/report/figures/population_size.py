@@ -10,7 +10,7 @@ from decodekit.report.rows import (
     split,
     varying,
 )
-from decodekit.report.style import GREY, Plot, line_style, metric_label, panels
+from decodekit.report.style import GREY, Plot, channels_kept_axis, line_style, metric_label, panels
 
 ORDER = 15
 K = "selector.k"
@@ -50,15 +50,8 @@ def draw(results: Results) -> Iterator[Plot]:
                     **style,
                 )
         axes.axhline(table["chance"].mean(), color=GREY, linestyle=":", linewidth=1)
-        sizes = sorted(table[K].dropna().unique())
-        axes.set(
-            xscale="log",
-            xlabel="Channels kept",
-            ylabel=metric_label(table["metric"].iloc[0]),
-            ylim=(0, 1.02),
-        )
-        axes.set_xticks(sizes, [f"{k:g}" for k in sizes])
-        axes.minorticks_off()
+        channels_kept_axis(axes, table[K])
+        axes.set(ylabel=metric_label(table["metric"].iloc[0]), ylim=(0, 1.02))
         figure.legend(loc="outside right upper")
         spread = f"SD over {over(table)} and draws"
         yield Plot(

@@ -1,0 +1,3 @@
+"""Sources that several plugins cite."""
+
+GRAF = "Graf, Kohn, Jazayeri and Movshon 2011, Nat Neurosci 14:239"
