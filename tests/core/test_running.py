@@ -188,3 +188,12 @@ def test_workers_read_a_cropped_memory_map(tmp_path, monkeypatch):
     mapped = dk.Trials(np.load(tmp_path / "big.npy", mmap_mode="r"), trials.labels, bin=0.1)
     spec = {"dataset": {"window": [1, 5]}, "selector": "anova", "decoder": "lda"}
     assert_same(dk.run(spec, data=mapped, jobs=2), dk.run(spec, data=trials, jobs=1))
+
+
+def test_default_and_given_folds_over_groups_are_different_runs(tmp_path):
+    block = np.arange(12).repeat(5)
+    trials = dk.Trials(gaussian(60).data, block % 2, table={"block": block})
+    spec = {"decoder": "lda", "cv": {"group_by": "block"}}
+    assert dk.run(spec, tmp_path, data=trials, report=False).scores["fold"].nunique() == 6
+    with pytest.raises(dk.DecodekitError, match="different run"):
+        dk.run(spec | {"cv": {"group_by": "block", "folds": 10}}, tmp_path, data=trials)

@@ -35,9 +35,12 @@ class Case:
 
     @cached_property
     def identity(self) -> str:
-        return canonical(
-            [self.study.fingerprint, self.study.seed, self.study.cv, self.study.device]
+        study = self.study
+        # With groups, the default number of folds adapts to them and a given one does not.
+        given = (
+            [study.cv.folds] if study.cv.group_by and "folds" in study.cv.model_fields_set else []
         )
+        return canonical([study.fingerprint, study.seed, study.cv, study.device, *given])
 
 
 @dataclass(eq=False)
