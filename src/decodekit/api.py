@@ -69,6 +69,7 @@ def run(
     scheduler: Any = None,
     client: Any = None,
     report: bool = True,
+    overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Results:
     """Run a spec, given as a path or a dict.
@@ -79,6 +80,7 @@ def run(
     jobs: how many cores to use; by default all. The numbers do not depend on it.
     scheduler, client: a Dask scheduler's address, or a `distributed.Client`.
     report: whether to write `report.html` and the figures into `out`.
+    overwrite: whether to replace a different run's results in `out`.
     """
     plan = (
         spec
@@ -91,6 +93,7 @@ def run(
             None if out is None else Path(out),
             jobs=jobs,
             scheduler=scheduler or client,
+            overwrite=overwrite,
             progress=progress,
             finish=write_report if report else None,
         )
@@ -105,11 +108,11 @@ def read_results(folder: str | PathLike) -> Results:
     return Results.read(folder)
 
 
-def write_report(results: _results.Results) -> None:
-    """Write `report.html` and `figures/` beside saved results."""
+def write_report(results: _results.Results) -> Path | None:
+    """Write `report.html` and `figures/` beside saved results; say where edited ones went."""
     from decodekit.report.page import write_page
 
-    write_page(results)
+    return write_page(results)
 
 
 def load(source: SpecLike | None = None, /, **keys: Any) -> Trials:

@@ -24,6 +24,9 @@ Overrides = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a key, such as dataset.bin=0.02."),
 ]
 Device = Annotated[str, typer.Option(help="Where networks train: cpu or cuda.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace what decodekit wrote there before.")
+]
 
 
 @app.callback(invoke_without_command=True)
@@ -44,16 +47,25 @@ def run(
     device: Device = "cpu",
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
     report: Annotated[bool, typer.Option(help="Write report.html and the figures.")] = True,
+    overwrite: Overwrite = False,
 ) -> None:
     """Run a spec and write its results. Running it again resumes."""
     from decodekit.core.running.folder import first_free
     from decodekit.report import terminal
 
     plan = dk.validate(spec, overrides=overrides or (), device=device)
-    out = out or first_free(Path("results", spec.stem), plan.identities)
+    if out is None:
+        out = Path("results", spec.stem)
+        out = out if overwrite else first_free(out, plan)
     with terminal.progress_bar() as progress:
         results = dk.run(
-            plan, out, jobs=jobs, scheduler=scheduler, report=report, progress=progress
+            plan,
+            out,
+            jobs=jobs,
+            scheduler=scheduler,
+            report=report,
+            overwrite=overwrite,
+            progress=progress,
         )
     terminal.print_results(results)
     print(f"Report: {out / 'report.html'}" if report else f"Results: {out}")
@@ -100,7 +112,8 @@ def report(folder: Annotated[Path, typer.Argument(help="A run's results.")]) -> 
     """Rebuild the report from saved results."""
     from decodekit.api import write_report
 
-    write_report(dk.read_results(folder))
+    if aside := write_report(dk.read_results(folder)):
+        print(f"Files that you had edited were moved to {aside}.")
     print(f"Report: {folder / 'report.html'}")
 
 
@@ -110,9 +123,13 @@ def fit(
     out: Annotated[Path, typer.Option(help="The folder to write the model to.")],
     overrides: Overrides = None,
     device: Device = "cpu",
+    overwrite: Overwrite = False,
 ) -> None:
     """Fit a spec of one row on all of its trials, and save the model."""
-    dk.fit(spec, overrides=overrides or (), device=device).save(out)
+    from decodekit.core.model_files import stored_model
+
+    stored_model(out)  # refuses a folder of other files now, rather than after a long fit
+    dk.fit(spec, overrides=overrides or (), device=device).save(out, overwrite=overwrite)
     print(f"Model: {out}")
 
 
@@ -121,17 +138,23 @@ def predict(
     model: Annotated[Path, typer.Argument(help="A model's folder.")],
     data: Annotated[Path, typer.Argument(help="A file like the training file, a .npy, or a spec.")],
     out: Annotated[Path | None, typer.Option(help="A CSV file. Default: print it.")] = None,
+    same_channels: Annotated[
+        bool,
+        typer.Option("--same-channels", help="Equal ids are the model's channels, despite doubt."),
+    ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Predict the label of each trial in a file, as CSV."""
-    from decodekit.core.spreadsheet import csv_text, write_csv
+    from decodekit.core.model_files import write_predictions
+    from decodekit.core.spreadsheet import write_csv
 
-    table, excluded = dk.load_model(model).predict_file(data)
+    table, excluded = dk.load_model(model).predict_file(data, same_channels=same_channels)
     for reason, count in excluded["reason"].value_counts().items():
         print(f"Not predicted, {count} trials: {reason}", file=sys.stderr)
     if out:
-        write_csv(out, table)
+        write_predictions(out, table, overwrite=overwrite)
     else:
-        print(csv_text(table), end="")
+        write_csv(sys.stdout, table)
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
+from decodekit.core.channel_units import levelled, unit_gains
 from decodekit.core.estimators import Decoder, Denoiser, Selector, Stage
 from decodekit.core.info import Info
 from decodekit.core.registry import Plugin
@@ -12,11 +13,9 @@ from decodekit.errors import DecodekitError, Unsuitable
 from decodekit.numerics.classes import codes_of
 
 
-def flat(X: np.ndarray) -> np.ndarray:
-    return X.reshape(len(X), -1)
-
-
 class Adapter(Stage):
+    gains_: np.ndarray | None = None  # the estimator cannot know the channels' units
+
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
@@ -28,30 +27,34 @@ class Adapter(Stage):
         except AttributeError:  # it declares no constraints
             return
 
+    def flat(self, X: np.ndarray) -> np.ndarray:
+        return levelled(X, self.gains_).reshape(len(X), -1)
+
+    def fit_clone(self, X: np.ndarray, codes: np.ndarray | None, info: Info) -> Self:
+        self.gains_ = unit_gains(X, info)
+        self.estimator_ = clone(self.estimator, safe=False)
+        self.estimator_.fit(self.flat(X), codes)
+        return self
+
 
 class ClassifierAdapter(Adapter, Decoder):
     """Gives a scikit-learn classifier flattened trials, and labels as whole numbers."""
 
     def fit(self, X: Any, y: Any, info: Any = None) -> Self:
-        self.estimator_ = clone(self.estimator, safe=False)
-        self.estimator_.fit(flat(X), self.encode(y))
-        return self
+        return self.fit_clone(X, self.encode(y), info)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[np.asarray(self.estimator_.predict(flat(X)), dtype=int)]
+        return self.classes_[np.asarray(self.estimator_.predict(self.flat(X)), dtype=int)]
 
 
 class TransformerAdapter(Adapter, Denoiser):
     """Gives a scikit-learn transformer flattened trials."""
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
-        codes = None if y is None else codes_of(y)
-        self.estimator_ = clone(self.estimator, safe=False)
-        self.estimator_.fit(flat(X), codes)
-        return self
+        return self.fit_clone(X, None if y is None else codes_of(y), info)
 
     def transform(self, X: Any) -> Any:
-        output = np.asarray(self.estimator_.transform(flat(X)))
+        output = np.asarray(self.estimator_.transform(self.flat(X)))
         return output.reshape(X.shape) if output.size == X.size else output
 
 

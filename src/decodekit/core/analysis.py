@@ -7,6 +7,7 @@ import pandas as pd
 
 from decodekit.core.fingerprint import canonical
 from decodekit.core.pipeline import Pipeline
+from decodekit.core.spec.choice import Choice
 from decodekit.core.study import Study
 
 
@@ -59,6 +60,10 @@ class Analysis:
 
     def notes(self, study: Study, pipeline: Pipeline) -> list[str]:
         """What a reader of this row's results should know."""
+        return []
+
+    def own_stages(self) -> list[Choice]:
+        """The stages that its parameters name, and that it fits besides the row's."""
         return []
 
     def run(self, study: Study, pipeline: Pipeline) -> Findings:

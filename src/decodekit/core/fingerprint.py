@@ -31,13 +31,15 @@ def canonical(value: Any) -> str:
 
 
 def digest(*parts: Any) -> str:
-    """A hash of arrays, text and JSON-like values."""
+    """A hash of arrays, bytes, text and JSON-like values."""
     hashed = xxh3_128()
     for part in parts:
         if isinstance(part, np.ndarray) and part.dtype != object:
             hashed.update(f"{part.shape}{part.dtype.str}".encode())
             for chunk in trial_chunks(part):
                 hashed.update(np.ascontiguousarray(part[chunk]).view(np.uint8).data)
+        elif isinstance(part, bytes):
+            hashed.update(part)
         else:
             hashed.update((part if isinstance(part, str) else canonical(part)).encode())
         hashed.update(b"\0")

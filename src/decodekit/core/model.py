@@ -1,6 +1,6 @@
 """A pipeline fitted on all trials, to predict new ones."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from decodekit.core.evaluation.fitting import Fitter
 from decodekit.core.evaluation.tuning import best_candidates
 from decodekit.core.fingerprint import jsonable
 from decodekit.core.model_files import read_model, write_model
+from decodekit.core.new_files import read_new
 from decodekit.core.new_trials import Layout
 from decodekit.core.pipeline import Seeds
 from decodekit.core.running.loading import load_sources
@@ -37,19 +38,26 @@ class Model:
     def classes_(self) -> np.ndarray:
         return self.decoder.classes_
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Labels of new trials: `Trials` or MNE Epochs, matched by channel id, or a bare array."""
-        return self.decoder.predict(self.transform(self.layout.array(X)))
+    def predict(self, X: Any, *, same_channels: bool = False) -> np.ndarray:
+        """Labels of new trials: `Trials` or MNE Epochs, matched by channel id, or a bare array.
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+        same_channels: equal ids are the same channels, though the subject or their number differs.
+        """
+        X = self.layout.array(X, same_channels=same_channels)
+        return self.decoder.predict(self.transform(X))
+
+    def predict_proba(self, X: Any, *, same_channels: bool = False) -> np.ndarray:
         """Trials x `classes_`, if the decoder gives probabilities."""
         if not hasattr(self.decoder, "predict_proba"):
             raise DecodekitError(f"{self.entries[-1]['type']} gives no probabilities")
-        return self.decoder.predict_proba(self.transform(self.layout.array(X)))
+        X = self.layout.array(X, same_channels=same_channels)
+        return self.decoder.predict_proba(self.transform(X))
 
-    def predict_file(self, path: str | PathLike) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def predict_file(
+        self, path: str | PathLike, *, same_channels: bool = False
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """A table of `trial` and `predicted` for a data file, and the trials that were excluded."""
-        trials = self.layout.read(Path(path))
+        trials = read_new(Path(path), self.layout, same_channels=same_channels)
         table = pd.DataFrame({"trial": trials.table.index, "predicted": self.predict(trials.data)})
         return table, trials.excluded[trials.excluded["what"] == "trial"]
 
@@ -62,9 +70,10 @@ class Model:
         """A new stream, which decodes the latest window as samples arrive."""
         return Stream(self)
 
-    def save(self, path: str | PathLike) -> None:
-        """Write a folder with `model.json` and `arrays.npz`."""
-        write_model(Path(path), [*self.stages, self.decoder], self.entries, vars(self.layout))
+    def save(self, path: str | PathLike, *, overwrite: bool = False) -> None:
+        """Write a folder with `model.json` and `arrays.npz`; `overwrite` replaces another model."""
+        stages, layout = [*self.stages, self.decoder], asdict(self.layout)
+        write_model(Path(path), stages, self.entries, layout, overwrite=overwrite)
 
 
 def load_model(path: str | PathLike) -> Model:

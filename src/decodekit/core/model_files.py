@@ -1,14 +1,17 @@
 """Fitted stages on disk: `model.json` names the plugins, and `arrays.npz` holds their numbers."""
 
 import inspect
+import io
 import json
 import sys
 import zipfile
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from decodekit.core.adapters import Adapter
 from decodekit.core.fingerprint import digest, jsonable
@@ -16,17 +19,30 @@ from decodekit.core.guards import cached_names
 from decodekit.core.parameters import signature
 from decodekit.core.results import read_versioned
 from decodekit.core.spec.choice import Choice
-from decodekit.core.storage import Arrays, decode, encode, save_arrays, write_text
+from decodekit.core.spreadsheet import write_csv
+from decodekit.core.storage import PARTIAL_NAME, Arrays, decode, encode, replacing, write_arrays
 from decodekit.errors import DecodekitError, listing
 
 FORMAT_VERSION = 1
+OVERWRITE = "Choose another path, or add --overwrite (overwrite=True)"
 
 
-def write_model(folder: Path, stages: list, entries: list[dict], layout: dict) -> None:
-    if folder.exists() and not (
-        folder.is_dir() and {p.name for p in folder.iterdir()} <= {"model.json", "arrays.npz"}
-    ):
-        raise DecodekitError(f"{folder} exists and is not a model; choose another path")
+def stored_model(folder: Path) -> dict[str, Any] | None:
+    """The folder's `model.json`; None if the folder is empty or absent. Others are refused."""
+    found = [folder] if folder.is_file() else list(folder.glob("*"))
+    if all(PARTIAL_NAME.fullmatch(path.name) for path in found):
+        return None
+    with suppress(OSError, ValueError, TypeError):
+        content = json.loads((folder / "model.json").read_bytes())
+        if isinstance(content, dict) and {"format_version", "stages", "arrays"} <= set(content):
+            return content
+    raise DecodekitError(f"{folder} exists and is not a model; choose another path")
+
+
+def write_model(
+    folder: Path, stages: list, entries: list[dict], layout: dict, *, overwrite: bool
+) -> None:
+    old = stored_model(folder)
     arrays: Arrays = {}
     saved = [
         entry
@@ -38,9 +54,29 @@ def write_model(folder: Path, stages: list, entries: list[dict], layout: dict) -
         for entry, stage in zip(entries, stages, strict=True)
     ]
     content = {"format_version": FORMAT_VERSION, "layout": encode(layout, arrays), "stages": saved}
+    text = json.dumps(content | {"arrays": _checksum(arrays)}, indent=1)
+    if old and not overwrite and json.dumps(old, indent=1) != text:
+        raise DecodekitError(f"{folder} holds a different model. {OVERWRITE}")
     folder.mkdir(parents=True, exist_ok=True)
-    save_arrays(folder / "arrays.npz", arrays)
-    write_text(folder / "model.json", json.dumps(content | {"arrays": _checksum(arrays)}, indent=1))
+    # Both are written before either takes its place, so that a full disk spares the old model.
+    with replacing(folder / "arrays.npz") as numbers, replacing(folder / "model.json") as names:
+        write_arrays(numbers, arrays)
+        names.write_text(text, encoding="utf-8")
+
+
+def write_predictions(path: Path, table: pd.DataFrame, *, overwrite: bool) -> None:
+    """A CSV file, which replaces nothing but earlier predictions."""
+    write_csv(text := io.StringIO(), table)
+    content = text.getvalue().encode()
+    if path.exists():
+        with path.open("rb") if path.is_file() else io.BytesIO() as file:
+            old = file.read(len(content) + 1)
+        if old.splitlines()[:1] != content.splitlines()[:1]:
+            raise DecodekitError(f"{path} exists and holds no predictions; choose another --out")
+        if old != content and not overwrite:
+            raise DecodekitError(f"{path} holds different predictions. {OVERWRITE}")
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
 
 
 def read_model(folder: Path) -> tuple[list, list[dict], dict]:

@@ -1,7 +1,7 @@
-"""Brings new data into the layout that a model was fitted on."""
+"""Brings new data into the layout that a model was fitted on, or says why it does not fit."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,91 +9,117 @@ import pandas as pd
 
 from decodekit.core.data.conform import conform
 from decodekit.core.data.dataset import Request
-from decodekit.core.data.inspection import type_for
 from decodekit.core.fingerprint import jsonable
-from decodekit.core.running.loading import Loaded, as_trials, load_sources
-from decodekit.core.spec.document import Document
-from decodekit.core.spec.model import Spec
+from decodekit.core.running.loading import Loaded, as_trials
+from decodekit.core.spec.document import Spelled
 from decodekit.core.trials import Trials
+from decodekit.core.value_profile import ValueProfile
 from decodekit.errors import DecodekitError, listing
+
+SAME_CHANNELS = "If equal ids are the same channels, add --same-channels (same_channels=True)"
 
 
 @dataclass
 class Layout:
+    """A model's input. It is stored with the model, and older files lack the optional fields."""
+
     channels: list  # ids, in the order of the model's input
     n_bins: int
     bin: float | None
     start: float
     kind: str
-    dataset: dict[str, Any]  # the keys with which the training file was read
+    dataset: dict[str, Any]  # the dataset plugin's keys, with which the training file was read
+    request: dict[str, Any] = field(default_factory=dict)  # its label and filters
+    n_recorded: int | None = None  # channels, with those that were excluded
+    n_samples: int | None = None  # of a trial in the file, before it was cut and binned
+    subject: str | None = None
+    values: dict[str, Any] | None = None  # the fields of a `ValueProfile`
 
     @classmethod
     def of(cls, loaded: Loaded) -> "Layout":
         trials, choice = loaded.trials, loaded.source.choice
-        keys = {"type": choice.plugin.name} | jsonable(choice.params) if choice else {}
-        ids = trials.channels.index.tolist()
-        return cls(ids, trials.data.shape[2], trials.bin, trials.start, trials.kind, keys)
-
-    def array(self, X: Any) -> Any:
-        """An array as it is; of trials, the model's channels, window and bins."""
-        return (
-            self.matched(as_trials(X)).data
-            if isinstance(X, Trials) or hasattr(X, "event_id")
-            else X
+        request = {name: value for name, value in loaded.source.request if value}
+        if "channel_table" in request:
+            request["channel_table"] = request["channel_table"].resolve()
+        profile = replace(ValueProfile.of(trials.data), signed=trials.signed)
+        return cls(
+            trials.channels.index.tolist(),
+            trials.data.shape[2],
+            trials.bin,
+            trials.start,
+            trials.kind,
+            {"type": choice.plugin.name} | jsonable(choice.params) if choice else {},
+            jsonable(_as_typed(request)),
+            _n_recorded(trials),
+            loaded.n_samples,
+            trials.subject,
+            asdict(profile),
         )
 
-    def matched(self, trials: Trials, *, may_exclude: bool = False) -> Trials:
-        wanted = pd.Index(self.channels).astype(str)
-        positions = trials.channels.index.astype(str).get_indexer(wanted)
-        if (positions < 0).any():
-            raise DecodekitError(
-                f"the data lacks {(positions < 0).sum()} of the model's channels: "
-                f"{listing(wanted[positions < 0])}. It has: {listing(trials.channels.index)}"
-            )
-        picked = Trials(
-            trials.data[:, positions],
-            bin=trials.bin,
-            start=trials.start,
-            kind=trials.kind,
-            table=trials.table,
-            channels=trials.channels.iloc[positions],
-            excluded=trials.excluded,
-        )
-        matched = conform(picked, Request(**self._time_keys()) if trials.bin else Request())
-        if matched.data.shape[1] < len(wanted) or (len(matched) < len(trials) and not may_exclude):
-            raise DecodekitError(
-                f"the data is not finite: {listing(matched.excluded['reason'].unique())}"
-            )
-        return matched
+    @cached_property
+    def profile(self) -> ValueProfile:
+        if self.values is not None:
+            return ValueProfile(**self.values)
+        return ValueProfile(signed=False, whole=True) if self.kind == "counts" else ValueProfile()
 
-    def read(self, path: Path) -> Trials:
-        """Trials from a file like the training file, from a spec's dataset, or from a bare .npy."""
-        if not path.exists():
-            raise DecodekitError(f"{path} does not exist")
-        if path.suffix in (".yaml", ".yml"):
-            document = Document.read(path)
-        elif path.suffix == ".npy" and Path(self.dataset.get("path", "")).suffix != ".npy":
-            return self._bare(path)
-        else:
-            keys: dict = self.dataset if "path" in self.dataset else {"type": type_for(path)}
-            if isinstance(keys.get("columns"), dict):  # new trials need no labels
-                keys = keys | {"columns": {"channel": keys["columns"].get("channel", {})}}
-            document = Document({"dataset": keys | self._time_keys() | {"path": str(path)}})
-        loaded, *others = load_sources(Spec(document), None, document.content.get("seed", 0))
-        if others:
-            raise DecodekitError(f"{path} holds {1 + len(others)} datasets; predict one at a time")
-        return self.matched(loaded.trials, may_exclude=True)
-
-    def _bare(self, path: Path) -> Trials:
-        """Trials x channels x time, already in the model's layout."""
-        try:
-            data = np.load(path, allow_pickle=False)
-        except (ValueError, EOFError) as error:
-            raise DecodekitError(f"{path} is not an array of numbers: {error}") from error
-        return Trials(data)
-
-    def _time_keys(self) -> dict[str, Any]:
+    @property
+    def time_keys(self) -> dict[str, Any]:
+        """The dataset keys that cut and bin data as the training trials were."""
         if self.bin is None:
             return {"kind": self.kind}
         window = [self.start, self.start + self.n_bins * self.bin]
         return {"window": window, "bin": self.bin, "kind": self.kind}
+
+    def array(self, X: Any, *, same_channels: bool = False) -> Any:
+        """Of trials, the model's channels, window and bins; an array as it is."""
+        if isinstance(X, Trials) or hasattr(X, "event_id"):
+            given = as_trials(X)
+            trials = self.matched(given, same_channels=same_channels)
+            if len(trials) < len(given):
+                lost = given.table.index.difference(trials.table.index, sort=False)
+                raise DecodekitError(f"the data is not finite in trials {listing(lost)}")
+            self.profile.check(trials.data, are_counts=given.kind == "counts")
+            return trials.data
+        X = np.asarray(X)
+        # Any other fault of the array is for the first stage to name.
+        if X.ndim in (2, 3) and X.size and X.dtype.kind in "biuf" and np.isfinite(X).all():
+            self.profile.check(X)
+        return X
+
+    def matched(self, trials: Trials, *, same_channels: bool) -> Trials:
+        """The model's channels, window and bins. Trials that are not finite there are excluded."""
+        if not same_channels:
+            self._check_ids_mean_the_same(trials)
+        request = Request(**self.time_keys) if trials.bin else Request()
+        unlabelled = replace(trials, labels=None, period=None)  # type: ignore[arg-type]
+        cut = conform(unlabelled, request, self.channels)
+        order = cut.channels.index.astype(str).get_indexer(pd.Index(self.channels).astype(str))
+        return replace(cut, data=cut.data[:, order], channels=cut.channels.iloc[order])
+
+    def _check_ids_mean_the_same(self, trials: Trials) -> None:
+        if self.subject and trials.subject and trials.subject != self.subject:
+            raise DecodekitError(
+                f"the model was fitted on subject {self.subject}, but the data is from subject "
+                f"{trials.subject}, in whom the same ids are other channels. {SAME_CHANNELS}"
+            )
+        count = len(self.channels)
+        expected = self.n_recorded or (count if self.channels == list(range(count)) else None)
+        if trials.numbered and expected and _n_recorded(trials) not in (expected, count):
+            raise DecodekitError(
+                f"the model was fitted on a recording of {expected} channels, but this one has "
+                f"{_n_recorded(trials)}, and its ids only number them, so they cannot be matched. "
+                f"Give both recordings channel ids. {SAME_CHANNELS}"
+            )
+
+
+def _n_recorded(trials: Trials) -> int:
+    return trials.data.shape[1] + int((trials.excluded["what"] == "channel").sum())
+
+
+def _as_typed(value: Any) -> Any:
+    """With a number such as 1.10 as its text, which a filter matches as number and as name."""
+    if isinstance(value, dict):
+        return {key: _as_typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_typed(item) for item in value]
+    return str(value) if isinstance(value, Spelled) else value

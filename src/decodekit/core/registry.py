@@ -2,10 +2,13 @@
 
 import os
 import sys
+import time
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
+from types import ModuleType
+from weakref import WeakKeyDictionary
 
 import pluggy
 
@@ -20,6 +23,7 @@ HOOKS = {
     "analysis": "decodekit_analyses",
 }
 RESERVED = ("none", "type", "name", "each", "tune")
+_imported_at: WeakKeyDictionary[ModuleType, int] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Plugin:
     package: str
     version: str
     target: type | str
+    module: str = field(compare=False)  # the top-level module of its entry point
+    imported_at: int = field(compare=False)  # when this process first saw that, in nanoseconds
 
     @property
     def full_name(self) -> str:
@@ -64,8 +70,10 @@ class Registry:
         try:
             manager.register(entry_point.load())
             manager.check_pending()
+            module = entry_point.module.partition(".")[0]
+            imported_at = _imported_at.setdefault(sys.modules[module], time.time_ns())
             found = [
-                Plugin(kind, name, package, version, target)
+                Plugin(kind, name, package, version, target, module, imported_at)
                 for kind, hook in HOOKS.items()
                 for targets in getattr(manager.hook, hook)()
                 for name, target in targets.items()

@@ -1,6 +1,8 @@
 """A run's tables, in memory and on disk."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -8,9 +10,9 @@ from typing import Any, Self
 
 import pandas as pd
 
+from decodekit.core.own_files import RECORD, REPORT, OwnFiles
 from decodekit.core.spreadsheet import column_types, read_csv, write_csv
-from decodekit.core.storage import write_text
-from decodekit.errors import DecodekitError
+from decodekit.errors import DecodekitError, listing
 
 FORMAT_VERSION = 1
 ALL_DATASETS = "all"  # stands for the dataset in results across recordings
@@ -37,25 +39,34 @@ class Results:
 
     @property
     def notes(self) -> list[str]:
-        """What to know about the data and the folds."""
-        return list(dict.fromkeys(note for d in self.record["datasets"] for note in d["notes"]))
+        """What to know about the data and the folds, starting with unasked-for exclusions."""
+        datasets = self.record["datasets"]
+        notes = (note for dataset in datasets for note in dataset["notes"])
+        return list(dict.fromkeys([*_exclusion_notes(datasets), *notes]))
 
-    def write(self, folder: Path) -> None:
-        """Write the tables, then `run.json`, which lists them."""
-        (folder / "tables").mkdir(parents=True, exist_ok=True)
+    def write(self, own: OwnFiles, *, keep_earlier: bool = False) -> None:
+        """Write the tables, then `run.json`, which lists them. Nothing of an earlier run stays."""
         files = {"summary": self.summary, "scores": self.scores, "predictions": self.predictions}
         files |= {f"tables/{name}": table for name, table in self.tables.items()}
+        own.refuse_foreign(f"{name}.csv" for name in files)
+        own.set_aside(own.names() if keep_earlier else own.edited())
+        own.remove([REPORT, *own.names("figures/")])
         for name, table in files.items():
-            write_csv(folder / f"{name}.csv", table)
+            with own.writing(f"{name}.csv") as path:
+                write_csv(path, table)
         columns = {name: column_types(table) for name, table in files.items()}
         self.record = {"format_version": FORMAT_VERSION} | self.record | {"columns": columns}
-        write_text(folder / "run.json", json.dumps(self.record, indent=1, ensure_ascii=False))
-        self.folder = folder
+        if own.aside:
+            self.record["earlier"] = own.aside.relative_to(own.folder).as_posix()
+        with own.writing(RECORD) as path:
+            path.write_text(json.dumps(self.record, indent=1, ensure_ascii=False), encoding="utf-8")
+        own.remove(set(own.names("tables/")) - {f"{name}.csv" for name in files})
+        self.folder = own.folder
 
     @classmethod
     def read(cls, folder: str | PathLike) -> Self:
         folder = Path(folder)
-        record = read_versioned(folder / "run.json", FORMAT_VERSION, "results")
+        record = read_versioned(folder / RECORD, FORMAT_VERSION, "results")
         files = {
             name: read_csv(folder / f"{name}.csv", types)
             for name, types in record["columns"].items()
@@ -63,6 +74,21 @@ class Results:
         main = [files.pop(name) for name in ("summary", "scores", "predictions")]
         tables = {name.removeprefix("tables/"): table for name, table in files.items()}
         return cls(*main, tables, record, folder)  # type: ignore[call-arg]
+
+
+def _exclusion_notes(datasets: list[dict[str, Any]]) -> Iterator[str]:
+    """One for each reason other than a filter: with the ids, or with each dataset's count."""
+    found: dict[tuple[str, str], dict[str, list]] = defaultdict(dict)
+    for dataset in datasets:
+        for one in dataset["exclusions"]:
+            if not one.get("by_filter", True):
+                found[one["what"], one["reason"]][dataset["dataset"]] = one["ids"]
+    is_one = len({dataset["dataset"] for dataset in datasets}) == 1
+    for (what, reason), by_dataset in found.items():
+        ids = [id_ for some in by_dataset.values() for id_ in some]
+        counts = [f"{len(some)} in {name}" for name, some in by_dataset.items()]
+        which = listing(ids if is_one else counts)
+        yield f"Excluded {len(ids)} {what}{'s' * (len(ids) > 1)} ({which}): {reason}."
 
 
 def read_versioned(path: Path, newest: int, what: str) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """CSV files that a spreadsheet shows as text, and that read back exactly."""
 
+import csv
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TextIO
 
 import pandas as pd
 
-from decodekit.core.storage import replacing
-from decodekit.errors import DecodekitError
+from decodekit.errors import DecodekitError, listing
 
 # A spreadsheet would run these as formulas. A leading apostrophe stops it, and reading removes it.
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -20,44 +21,49 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def csv_text(table: pd.DataFrame) -> str:
-    return _safe(table).to_csv(index=False, lineterminator="\n")
-
-
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    with replacing(path) as temporary:
-        _safe(table).to_csv(temporary, index=False)
+def write_csv(target: Path | TextIO, table: pd.DataFrame) -> None:
+    texts = [name for name, kind in column_types(table).items() if kind == TEXT]
+    guarded = table.assign(**{name: _mapped(table[name], _guarded) for name in texts})
+    # Python quotes a carriage return only where it also ends the lines.
+    values = (value for name in texts for value in guarded[name].unique())
+    quoting: Any = csv.QUOTE_NONNUMERIC if any("\r" in str(v) for v in values) else None
+    guarded.rename(columns=_guarded).to_csv(
+        target, index=False, lineterminator="\n", quoting=quoting
+    )
 
 
 def read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:
+    """The columns in `types`, found by their names wherever they stand."""
     if not types:
         return pd.DataFrame()
     # Floats are read as text: pandas' own parser can be off in the last digit.
     floats = {name: kind for name, kind in types.items() if kind.startswith("float")}
+    dtypes = {name: str if kind == TEXT or name in floats else kind for name, kind in types.items()}
     try:
-        table = pd.read_csv(
-            path,
-            header=0,
-            names=list(types),
-            dtype={
-                name: str if kind == TEXT or name in floats else kind
-                for name, kind in types.items()
-            },
-            keep_default_na=False,
-            na_values=[""],
-        ).astype(floats)
+        options: dict[str, Any] = {"lineterminator": _line_end(path), "keep_default_na": False}
+        header = pd.read_csv(path, header=None, nrows=1, dtype=str, **options).iloc[0].tolist()
+        header = [_unguarded(name) for name in header]
+        if odd := [name for name in types if header.count(name) != 1]:
+            raise ValueError(f"it needs exactly one column for each of: {listing(odd)}")
+        names = [name if name in types else place for place, name in enumerate(header)]
+        table = pd.read_csv(path, header=0, names=names, dtype=dtypes, na_values=[""], **options)
+        if not isinstance(table.index, pd.RangeIndex):  # pandas took the surplus for an index
+            raise ValueError("its rows have more cells than its header")
+        table = table[list(types)].astype(floats)
     except (FileNotFoundError, ValueError) as error:
         raise DecodekitError(f"{path} is missing or was changed: {error}") from error
     texts = [name for name, kind in types.items() if kind == TEXT]
-    return table.assign(
-        **{name: _mapped(table[name], lambda t: t.removeprefix("'")) for name in texts}
-    )
+    return table.assign(**{name: _mapped(table[name], _unguarded) for name in texts})
 
 
-def _safe(table: pd.DataFrame) -> pd.DataFrame:
-    texts = [name for name, kind in column_types(table).items() if kind == TEXT]
-    guarded = table.assign(**{name: _mapped(table[name], _guarded) for name in texts})
-    return guarded.rename(columns=_guarded)
+def _line_end(path: Path) -> str | None:
+    """A line feed if the file's lines end in that alone, so that a carriage return is text."""
+    with path.open("rb") as file:
+        return None if b"\r" in file.readline() else "\n"
+
+
+def _unguarded(text: str) -> str:
+    return text.removeprefix("'")
 
 
 def _guarded(value: object) -> str:

@@ -3,6 +3,9 @@
 import io
 import json
 import os
+import re
+import signal
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,24 +16,50 @@ import numpy as np
 import pandas as pd
 
 Arrays = dict[str, np.ndarray]
+PARTIAL_NAME = re.compile(r"\.[0-9a-f]{32}\.partial")
+_partial_files: set[Path] = set()  # being written by this process
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path that takes the place of `path` only once it is written in full."""
     temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
+    with tidy_on_sigterm():
+        _partial_files.add(temporary)
+        try:
+            yield temporary
+            with temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+            _partial_files.discard(temporary)
+
+
+def delete_partial_files() -> None:
+    """For a process that is about to end without unwinding."""
+    for path in list(_partial_files):
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def tidy_on_sigterm() -> Iterator[None]:
+    """SIGTERM, as from a batch system, still ends the process, but leaves no partial file."""
+
+    def terminate(*_: Any) -> None:
+        delete_partial_files()
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
+        yield  # we cannot handle it here, or someone does already
+        return
+    signal.signal(signal.SIGTERM, terminate)
     try:
-        yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        temporary.replace(path)
+        yield
     finally:
-        temporary.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _refuse(value: Any) -> Any:
@@ -88,8 +117,8 @@ def decode(node: Any, arrays: Any, other: Callable[[Any], Any] = _refuse) -> Any
     return node
 
 
-def save_arrays(path: Path, arrays: Arrays) -> None:
-    with replacing(path) as temporary, temporary.open("wb") as stream:
+def write_arrays(path: Path, arrays: Arrays) -> None:
+    with path.open("wb") as stream:
         np.savez(stream, **arrays)  # type: ignore[arg-type]
 
 
@@ -97,7 +126,8 @@ def save_tree(path: Path, value: Any) -> None:
     """One file, written atomically."""
     arrays: Arrays = {}
     tree = json.dumps(encode(value, arrays)).encode()
-    save_arrays(path, arrays | {"tree": np.frombuffer(tree, np.uint8)})
+    with replacing(path) as temporary:
+        write_arrays(temporary, arrays | {"tree": np.frombuffer(tree, np.uint8)})
 
 
 def load_tree(path: Path) -> Any:

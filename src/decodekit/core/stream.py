@@ -17,6 +17,7 @@ class Stream:
     def __init__(self, model: "Model") -> None:
         self._transform, self._decoder = model.transform, model.decoder
         self._n_channels, self._n_bins = len(model.layout.channels), model.layout.n_bins
+        self._profile = model.layout.profile
         self._window = np.empty((self._n_channels, 0), np.float32)
         is_incremental = hasattr(self._decoder, "stream") and all(s.pointwise for s in model.stages)
         self._incremental = self._decoder.stream() if is_incremental else None
@@ -32,6 +33,7 @@ class Stream:
                 f"push takes {self._n_channels} channels x new bins; got shape {samples.shape}"
             )
         X = as_trials(samples[None])
+        self._profile.check_counts(X)
         if self._incremental is not None:
             scores = self._incremental.push(self._transform(X)[0])
             return None if scores is None else self._decoder.classes_[[np.argmax(scores)]]

@@ -22,6 +22,16 @@ def exclusions(what: str = "trial", ids: Any = (), reason: str = "") -> pd.DataF
     return pd.DataFrame([(what, id_, reason) for id_ in ids], columns=EXCLUDED_COLUMNS)
 
 
+def has_no_ids(table: pd.DataFrame) -> bool:
+    """Whether its index is the one that pandas gives to a table without any."""
+    index = table.index
+    return isinstance(index, pd.RangeIndex) and (index.name, index.start, index.step) == (
+        None,
+        0,
+        1,
+    )
+
+
 def trial_chunks(data: np.ndarray, size: int = CHUNK_BYTES) -> Iterator[slice]:
     """Slices of the first axis, each of about `size` bytes."""
     step = max(1, size // max(1, data[:1].nbytes))
@@ -53,6 +63,9 @@ class Trials:
     ordered: rows are in the order in which they were recorded.
     simultaneous: channels were recorded together, so noise correlations are real.
     simulated: the data come from a simulation, and results must say so.
+    subject: the animal or person. A model refuses another's data unless told otherwise.
+    numbered: the channels' ids only count them, so a model cannot match channels by them.
+        By default, true if `channels` has no index of its own.
     excluded: the trials and channels left out (`what`, `id`, `reason`).
     notes: what else a reader should know about the load.
     """
@@ -70,6 +83,8 @@ class Trials:
     ordered: bool = False
     simultaneous: bool = True
     simulated: bool = False
+    subject: str | None = None
+    numbered: bool = None  # type: ignore[assignment]
     excluded: pd.DataFrame = field(default_factory=exclusions)
     notes: tuple[str, ...] = ()
 
@@ -87,6 +102,8 @@ class Trials:
         if self.bin is not None and not self.bin > 0:
             raise DecodekitError(f"bin must be positive, not {self.bin}", key="bin")
         self.table = _axis_table(self.table, n_trials, "trial")
+        if self.numbered is None:
+            self.numbered = self.channels is None or has_no_ids(pd.DataFrame(self.channels))
         self.channels = _axis_table(self.channels, n_channels, "channel")
         if self.labels is not None:
             self.labels = _one_per_trial(plain_labels(self.labels), n_trials, "labels")
@@ -169,7 +186,7 @@ def _axis_table(table: pd.DataFrame | Mapping | None, length: int, axis: str) ->
     frame = numbered_channels(length) if table is None else pd.DataFrame(table)
     if len(frame) != length:
         raise DecodekitError(f"the data has {length} {axis}s but its table has {len(frame)} rows")
-    return frame.rename_axis(None)
+    return frame.rename_axis(None).copy()
 
 
 def _one_per_trial(values: np.ndarray, n_trials: int, name: str) -> np.ndarray:
@@ -178,4 +195,4 @@ def _one_per_trial(values: np.ndarray, n_trials: int, name: str) -> np.ndarray:
             f"{name} must hold one value for each of the {n_trials} trials, "
             f"but have shape {values.shape}"
         )
-    return values
+    return values.copy()  # never a view of a memory map: only `data` is safely sent as one

@@ -7,8 +7,11 @@ import numpy as np
 
 
 def as_float(X: np.ndarray) -> np.ndarray:
-    """`X` in the smallest float type that holds it; not copied if it is one already."""
-    return np.asarray(X, dtype=np.result_type(X.dtype, np.float32))
+    """`X` in the smallest float type that holds it; not copied if it is one already.
+
+    It is in C order, since the rounding of sums would otherwise depend on how it was stored.
+    """
+    return np.asarray(X, dtype=np.result_type(X.dtype, np.float32), order="C")
 
 
 def over_time(X: np.ndarray) -> np.ndarray:

@@ -18,16 +18,24 @@ def in_order(train: np.ndarray) -> tuple[np.ndarray, int, np.ndarray]:
     return np.sort(finite, kind="stable"), len(train) - len(finite), steps
 
 
-def count_spikes(train: np.ndarray, starts: np.ndarray, bin: float, n_bins: int) -> np.ndarray:
+def count_spikes(
+    train: np.ndarray,
+    starts: np.ndarray,
+    bin: float,
+    n_bins: int,
+    within: tuple[np.ndarray, np.ndarray] | None = None,
+) -> np.ndarray:
     """Windows x bins of counts from a sorted train. Windows may overlap, in any order.
 
     A spike that is within rounding error of an edge belongs to the bin that starts there.
+    `within` limits each window to the spikes from one time to another.
     """
     if train.dtype == np.float32:
         train = train.astype(float) + np.abs(np.spacing(train)) / 2
     starts = starts - max(SLACK, 4 * np.spacing(np.abs(starts).max()))
-    first = np.searchsorted(train, starts)
-    sizes = np.searchsorted(train, starts + n_bins * bin) - first
+    ends = starts, starts + n_bins * bin
+    first, stop = np.searchsorted(train, ends if within is None else np.clip(ends, *within))
+    sizes = stop - first
     picks = np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
     picks += np.arange(len(picks))
     offsets = train[picks] - np.repeat(starts, sizes)
@@ -61,5 +69,7 @@ def rebinned(block: np.ndarray, factor: int, dtype: np.dtype, mean: bool) -> np.
     """The sums, or means, of each `factor` samples along the last axis."""
     if factor == 1:
         return block
+    if block.strides[-1] != block.itemsize:  # the order of the sum would follow the layout
+        block = np.ascontiguousarray(block)
     sums = np.einsum("...i->...", block.reshape(*block.shape[:-1], -1, factor), dtype=dtype)
     return sums / factor if mean else sums

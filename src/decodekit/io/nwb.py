@@ -80,6 +80,11 @@ class Ragged(Sequence[np.ndarray]):
         return _read(self.values, slice(self.edges[row], self.edges[row + 1]))
 
 
+def subject_id(file: h5py.File) -> str | None:
+    stored = file.get("general/subject/subject_id")
+    return None if stored is None else _text(stored[()]).strip() or None
+
+
 def interval_tables(file: h5py.File) -> dict[str, h5py.Group]:
     """The tables whose rows can be trials, by name."""
     return {

@@ -1,11 +1,10 @@
-"""Room for large arrays: memory if they are small, a self-deleting file if not."""
+"""Room for large arrays: memory if they are small, a nameless file if not."""
 
 import math
 import os
 import shutil
 import tempfile
 import weakref
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,7 +15,10 @@ MOST_BYTES_IN_MEMORY = 2 * 10**9
 
 
 def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """An array to fill. A large one maps a temporary file, which lasts as long as any view."""
+    """An array to fill. A large one maps a temporary file, which lasts as long as any view.
+
+    The file has no name, so the system frees it however the process ends.
+    """
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size <= MOST_BYTES_IN_MEMORY:
         return np.empty(shape, dtype)
@@ -29,8 +31,9 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
             "fewer channels or trials, or set TMPDIR to a larger disk",
             key="bin",
         )
-    handle, name = tempfile.mkstemp(prefix="decodekit-", suffix=".dat")
-    os.close(handle)
-    array = np.memmap(name, dtype, "w+", shape=shape)
-    weakref.finalize(array.base, Path(name).unlink, missing_ok=True)
+    file = tempfile.TemporaryFile(prefix="decodekit-")  # noqa: SIM115 - closed with the array
+    array = np.memmap(file, dtype, "w+", shape=shape)
+    weakref.finalize(array.base, file.close)
+    # On Linux, workers can open it by this name. Elsewhere they get a copy.
+    array.filename = f"/proc/{os.getpid()}/fd/{file.fileno()}"
     return array

@@ -6,8 +6,8 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 
+from decodekit.core.own_files import REPORT, OwnFiles
 from decodekit.core.results import Results
-from decodekit.core.storage import write_text
 from decodekit.errors import listing
 from decodekit.report.figures import all_plots
 from decodekit.report.methods import methods
@@ -19,9 +19,12 @@ DPI = 130
 MOST_TABLE_ROWS = 200
 
 
-def write_page(results: Results) -> None:
+def write_page(results: Results) -> Path | None:
+    """Returns where files that the user had edited were moved, if there were any."""
     assert results.folder is not None
-    (folder := results.folder / "figures").mkdir(exist_ok=True)
+    own, plots = OwnFiles(results.folder), all_plots(results)
+    files = {f"figures/{plot.name}.{suffix}" for plot in plots for suffix in ("png", "svg")}
+    own.refuse_foreign([REPORT, *sorted(files)])
     table = overview(results)
     is_control = table.reindex(columns=["note"], fill_value="")["note"] != ""
     table = table.drop(columns="note", errors="ignore")
@@ -38,23 +41,25 @@ def write_page(results: Results) -> None:
         differences=differences(results),
         has_group="group" in results.tables,
         most_rows=MOST_TABLE_ROWS,
-        figures=[_saved(plot, folder) for plot in all_plots(results)],
+        figures=[_saved(plot, own) for plot in plots],
         methods=methods(results),
     )
-    write_text(results.folder / "report.html", page)
+    with own.writing(REPORT) as path:
+        path.write_text(page, encoding="utf-8")
+    own.remove(set(own.names("figures/")) - files)
+    return own.aside
 
 
-def _saved(plot: Plot, folder: Path) -> dict[str, object]:
-    png = folder / f"{plot.name}.png"
-    with rc_context(RC):
-        plot.figure.savefig(png, dpi=DPI, pil_kwargs={"compress_level": 3})
-        plot.figure.set_layout_engine("none")  # laid out already
-        plot.figure.savefig(
-            folder / f"{plot.name}.svg", dpi=DPI, metadata={"Date": None, "Creator": None}
-        )
+def _saved(plot: Plot, own: OwnFiles) -> dict[str, object]:
+    with rc_context(RC), own.writing(f"figures/{plot.name}.png") as path:
+        plot.figure.savefig(path, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
+        png = path.read_bytes()
+    plot.figure.set_layout_engine("none")  # laid out already
+    with rc_context(RC), own.writing(f"figures/{plot.name}.svg") as path:
+        plot.figure.savefig(path, format="svg", dpi=DPI, metadata={"Date": None, "Creator": None})
     return {
         "name": plot.name,
         "caption": plot.caption,
         "width": round(100 * plot.figure.get_figwidth()),
-        "png": b64encode(png.read_bytes()).decode(),
+        "png": b64encode(png).decode(),
     }

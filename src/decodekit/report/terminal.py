@@ -59,6 +59,9 @@ def print_results(results: Results) -> None:
     lines += _skipped([(one["row"], one["reason"]) for one in results.record["skipped"]])
     if reused := results.record["timings"]["jobs_reused"]:
         lines.append(f"Resumed: {reused} saved jobs were reused.")
+    if results.folder and (earlier := results.record.get("earlier")):
+        place = results.folder / earlier
+        lines.append(f"Results from other code, or that you had edited, were moved to {place}.")
     print(*dict.fromkeys(lines), sep="\n")
 
 

@@ -1,5 +1,6 @@
 """The one place where label, window, bin, filters, period and kind are applied to a dataset."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,15 +11,20 @@ from decodekit.core.data.columns import widened
 from decodekit.core.data.cutting import cut_signal, cut_trials, take
 from decodekit.core.data.dataset import Recording, Request, Signal, Spikes
 from decodekit.core.data.labels import as_array, labelled
-from decodekit.core.data.selection import Selection, with_unique_ids
+from decodekit.core.data.selection import Selection, drop_missing, with_unique_ids
 from decodekit.core.data.spikes import cut_spikes
 from decodekit.core.data.timing import span
-from decodekit.core.trials import EXCLUDED_COLUMNS, Trials, trial_chunks
+from decodekit.core.trials import EXCLUDED_COLUMNS, Trials, has_no_ids, trial_chunks
 from decodekit.errors import DecodekitError
 
 
-def conform(source: Trials | Spikes | Signal, request: Request) -> Trials:
-    """The trials that `request` asks for. `source` is not changed, and may share its data."""
+def conform(
+    source: Trials | Spikes | Signal, request: Request, channel_ids: Sequence | None = None
+) -> Trials:
+    """The trials that `request` asks for. `source` is not changed, and may share its data.
+
+    With a model's `channel_ids`, it has exactly those channels, in the source's order.
+    """
     if request.window and request.window[0] >= request.window[1]:
         raise DecodekitError(
             f"window: {span(request.window)} must end after it starts", key="window"
@@ -34,6 +40,8 @@ def conform(source: Trials | Spikes | Signal, request: Request) -> Trials:
         channels.table, table_notes = joined(channels.table, request.channel_table)
         notes += table_notes
     channels.filter(request.channels)
+    if channel_ids is not None:
+        channels.fix(channel_ids)
 
     trials = Selection("trial", with_unique_ids(source.table))
     labels, period = labelled(source, request)
@@ -67,6 +75,7 @@ def conform(source: Trials | Spikes | Signal, request: Request) -> Trials:
         return replace(source, data=data, onsets=onsets, **fields)
     onsets = source.events[trials.rows] if source.shared_clock else None
     ordered = onsets is not None and bool((np.diff(onsets) >= 0).all())
+    fields |= {"subject": source.subject, "numbered": _only_numbered(source)}
     return Trials(data, onsets=onsets, ordered=ordered, **fields)
 
 
@@ -86,15 +95,20 @@ def _checked(source: Spikes | Signal) -> Spikes | Signal:
 
 
 def _finite(data: np.ndarray, trials: Selection, channels: Selection) -> np.ndarray:
-    """Exclude channels that are never finite, and then trials with any other such value."""
+    """Without the trials or channels that have NaN or infinite values."""
     if data.dtype.kind != "f" or np.isfinite([data.min(), data.max()]).all():
         return data
     missing = np.concatenate([~np.isfinite(data[c]).all(axis=2) for c in trial_chunks(data)])
-    dead = missing.all(axis=0) & ~missing.all()
-    broken = missing[:, ~dead].any(axis=1)
-    channels.drop(dead, "NaN or infinite values in every trial")
-    trials.drop(broken, "NaN or infinite values in the window", "window")
-    return take(data, np.flatnonzero(~broken), np.flatnonzero(~dead))
+    return take(data, *drop_missing(missing, trials, channels, "NaN or infinite values"))
+
+
+def _only_numbered(source: Spikes | Signal) -> bool:
+    """A sorter numbers the units that it finds, from 0 or 1, whatever they are."""
+    ids = source.channels.index
+    counting = (pd.RangeIndex(first, first + len(ids)) for first in (0, 1))
+    return has_no_ids(source.channels) or (
+        isinstance(source, Spikes) and any(map(ids.equals, counting))
+    )
 
 
 def _repeated_ids(source: Trials | Recording) -> list[str]:

@@ -51,6 +51,7 @@ class Recording:
     period: float | None = None
     invalid: np.ndarray | None = None  # n x 2; a trial whose window touches one is excluded
     shared_clock: bool = True  # False if `events` were made up, and say nothing of time order
+    subject: str | None = None
     excluded: pd.DataFrame = field(default_factory=exclusions)
     notes: tuple[str, ...] = ()
 

@@ -1,13 +1,13 @@
 """Which trials or channels are still in, and why each of the others is out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from decodekit.core.data.columns import Key, matching
-from decodekit.errors import DecodekitError
+from decodekit.errors import DecodekitError, listing
 
 
 class Selection:
@@ -18,6 +18,7 @@ class Selection:
         self.table = table
         self.rows: np.ndarray = np.arange(len(table))
         self.dropped: list[tuple[str, Any, str]] = []
+        self.is_fixed = False  # none may be dropped to save rows of the other axis
         if not len(table):
             raise DecodekitError(f"the data has no {what}s", key="path")
 
@@ -41,7 +42,53 @@ class Selection:
             table = table.assign(label=labels.array)
         for name, wanted in filters.items():
             passes = matching(table, {name: wanted}, key)
-            self.drop(~passes[self.rows], f"{name} is not {_worded(wanted)}", (key, name))
+            self.drop(~passes[self.rows], filter_reason(name, wanted), (key, name))
+
+    def fix(self, ids: Sequence) -> None:
+        """Keep exactly the rows with these ids, which are a model's."""
+        wanted, present = pd.Index(ids).astype(str), self.kept.index.astype(str)
+        if len(absent := wanted.difference(present, sort=False)):
+            why = {str(id_): f" ({reason})" for _, id_, reason in self.dropped}
+            raise DecodekitError(
+                f"the data lacks {len(absent)} of the model's {self.what}s: "
+                f"{listing(id_ + why.get(id_, '') for id_ in absent)}. It has: {listing(present)}"
+            )
+        twins = wanted + "#2"
+        if len(repeated := wanted[twins.isin(present) & ~twins.isin(wanted)]):
+            raise DecodekitError(f"the data has several {self.what}s with id {listing(repeated)}")
+        self.drop(~present.isin(wanted), "the model does not use it")
+        self.is_fixed = True
+
+
+def filter_reason(name: str, wanted: Any) -> str:
+    """What is recorded for the rows that a filter excludes."""
+    return f"{name} is not {_worded(wanted)}"
+
+
+def least_loss(missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which trials and channels to exclude, so that no cell of trials x channels is `missing`.
+
+    Channels are admitted from the most complete on, and each costs the trials that it lacks.
+    The point that keeps the most cells wins; of equals, the one with the most channels.
+    """
+    order = np.argsort(missing.sum(axis=0), kind="stable")
+    lost = np.logical_or.accumulate(missing[:, order], axis=1)
+    cells = (~lost).sum(axis=0) * np.arange(1, len(order) + 1)
+    trials = lost[:, len(order) - 1 - cells[::-1].argmax()]
+    return trials, missing[~trials].sum(axis=0) > 0
+
+
+def drop_missing(
+    missing: np.ndarray, trials: Selection, channels: Selection, reason: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Exclude trials or channels, whichever loses less data. Returns the positions that stay."""
+    if channels.is_fixed:
+        lost_trials, lost_channels = missing.any(axis=1), np.zeros(missing.shape[1], bool)
+    else:
+        lost_trials, lost_channels = least_loss(missing)
+    trials.drop(lost_trials, f"{reason} in the window", "window")
+    channels.drop(lost_channels, f"{reason} in too many trials")
+    return np.flatnonzero(~lost_trials), np.flatnonzero(~lost_channels)
 
 
 def with_unique_ids(table: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,8 @@ import numpy as np
 
 from decodekit.core.data.cutting import drop_invalid, take, window_of
 from decodekit.core.data.dataset import Request, Spikes
-from decodekit.core.data.selection import Selection
+from decodekit.core.data.overlaps import Overlaps, holds_copies, steps_back, without_copies
+from decodekit.core.data.selection import Selection, drop_missing
 from decodekit.core.data.timing import Grid, sample_grid, span
 from decodekit.core.units import whole_bins
 from decodekit.errors import DecodekitError
@@ -17,6 +18,7 @@ from decodekit.io.scratch import allocate
 # A silence in which this many spikes were due means that nothing was being recorded.
 TELLING_SILENCE = 200
 MANY_CHANNELS = 10
+UNCLEAR = "its spikes in the window cannot be told from those of a trial that overlaps it"
 
 
 def cut_spikes(
@@ -31,11 +33,12 @@ def cut_spikes(
         whole_bins(window[1] - window[0], bin, "window")
     grid = sample_grid(window[0], bin, window, None, kind, asked=False)
     drop_invalid(source, window, trials)
-    starts = source.events + grid.start
+    starts = source.events[trials.rows] + grid.start
     stops = starts + grid.n_bins * bin
     if source.observed is not None:
-        _drop_unobserved(source, starts[trials.rows], stops[trials.rows], trials, channels)
-    starts, stops = starts[trials.rows], stops[trials.rows]
+        seen = np.column_stack([covered(starts, stops, source.observed[r]) for r in channels.rows])
+        kept, _ = drop_missing(~seen, trials, channels, "not observed")
+        starts, stops = starts[kept], stops[kept]
 
     data = allocate((len(starts), len(channels.rows), grid.n_bins), np.int16)
     census = _Census()
@@ -49,13 +52,18 @@ def cut_spikes(
         data[:, position] = counts
 
     census.check(source.events, starts, stops, bin)
-    notes = (*grid.notes, *census.notes(starts, stops, bin))
+    unclear, on_overlaps = np.zeros(len(data), bool), ""
+    if census.steps_back and source.shared_clock:
+        unclear, on_overlaps = _count_once(source, data, grid, trials, channels)
+    notes = (*grid.notes, *census.notes(starts, stops, bin, on_overlaps))
     if source.shared_clock:
         outside = census.outside(starts, stops)
         paused = _paused(data)
         trials.drop(outside, f"the window is outside the spikes, which span {span(census.ends)}")
         trials.drop(paused[~outside], "every channel is silent, so recording had paused")
-        data = take(data, np.flatnonzero(~outside & ~paused), np.arange(data.shape[1]))
+        recorded = ~outside & ~paused
+        trials.drop(unclear[recorded], UNCLEAR, "window")
+        data = take(data, np.flatnonzero(recorded & ~unclear), np.arange(data.shape[1]))
     return data, replace(grid, notes=notes)
 
 
@@ -67,19 +75,28 @@ def _paused(data: np.ndarray) -> np.ndarray:
     return silent & (np.median(data.sum(axis=(1, 2))[~silent]) >= TELLING_SILENCE)
 
 
-def _drop_unobserved(
-    source: Spikes, starts: np.ndarray, stops: np.ndarray, trials: Selection, channels: Selection
-) -> None:
-    """Leave every kept channel observed in every kept trial, keeping as much as possible."""
-    assert source.observed is not None
-    missing = ~np.array([covered(starts, stops, source.observed[row]) for row in channels.rows])
-    order = np.argsort(missing.sum(axis=1), kind="stable")
-    lost = np.logical_or.accumulate(missing[order])
-    cells = (~lost).sum(axis=1) * np.arange(1, len(order) + 1)
-    last = len(order) - 1 - cells[::-1].argmax()
-    reason = "the window leaves the intervals in which the channels were observed"
-    trials.drop(lost[last], reason, "window")
-    channels.drop(missing[:, ~lost[last]].any(axis=1), "not observed in every trial's window")
+def _count_once(
+    source: Spikes, data: np.ndarray, grid: Grid, trials: Selection, channels: Selection
+) -> tuple[np.ndarray, str]:
+    """Correct `data` if trains are stored trial by trial, and the trials overlap.
+
+    Returns the trials that cannot be corrected, and a note, which is empty if none overlap.
+    """
+    assert grid.bin
+    stored = (np.asarray(source.trains[row]).ravel() for row in channels.rows)
+    trains = [train[np.isfinite(train)] for train in stored]
+    events, unclear = source.events[trials.rows], np.zeros(len(data), bool)
+    if max(len(steps_back(train)) for train in trains) >= len(source.events):
+        return unclear, ""  # too many steps to come from the trials
+    cause = "spikes are stored trial by trial and the trials overlap"
+    if holds_copies(trains):
+        for position, train in enumerate(map(without_copies, trains)):
+            data[:, position] = count_spikes(train, events + grid.start, grid.bin, grid.n_bins)
+        return unclear, f"{cause}; those that are stored twice were counted once"
+    if overlaps := Overlaps.find(trains, source.events):
+        unclear = overlaps.take_out(data, trains, events, events + grid.start, grid.bin)
+        return unclear, f"{cause}; where they do, each trial was given only its own spikes"
+    return unclear, ""
 
 
 @dataclass
@@ -143,16 +160,20 @@ class _Census:
                 key="bin",
             )
 
-    def notes(self, starts: np.ndarray, stops: np.ndarray, bin: float) -> list[str]:
+    def notes(
+        self, starts: np.ndarray, stops: np.ndarray, bin: float, on_overlaps: str
+    ) -> list[str]:
         notes = []
         if self.n_not_finite:
             notes.append(f"{self.n_not_finite} spike times were NaN or infinite, and were left out")
-        if self.steps_back:
+        if on_overlaps:
+            notes.append(on_overlaps)
+        elif self.steps_back:
             affected = touched(starts, stops, np.concatenate(self.steps_back)).sum()
             notes.append(
                 f"spike times of {len(self.steps_back)} channels were out of order, and were "
-                f"sorted; the backward steps touch {affected} of {len(starts)} trials. Sorting is "
-                "harmless if the file's trials merely overlap, but not if its clock was reset"
+                f"sorted; the backward steps touch {affected} of {len(starts)} trials. If the "
+                "clock was reset there, those trials hold the spikes of two times"
             )
         if self.resolution > bin / 20:
             notes.append(f"spike times are float32, and resolve only {self.resolution:.2g} s")

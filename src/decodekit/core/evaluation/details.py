@@ -81,6 +81,6 @@ class Details:
         scores = fitted.training_scores - fitted.training_scores.mean(axis=1, keepdims=True)
         scores -= scores.mean(axis=0)
         squares = (scores**2).sum(axis=0)
-        X = self.data[fold.train, :, slice(*window)]
+        X = np.ascontiguousarray(self.data[fold.train, :, slice(*window)])
         slopes = (scores / np.where(squares > 0, squares, np.inf)).T @ X.reshape(len(X), -1)
         return slopes.reshape(-1, *X.shape[1:])

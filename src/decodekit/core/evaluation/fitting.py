@@ -209,7 +209,7 @@ def _cut(data: np.ndarray, windows: Sequence[Window]) -> np.ndarray:
     """Equally wide windows as W x trials x channels x bins, in floats."""
     starts, width = np.array([start for start, _ in windows]), windows[0][1] - windows[0][0]
     if len(windows) == 1:
-        return np.ascontiguousarray(as_float(data[None, :, :, slice(*windows[0])]))
+        return as_float(data[None, :, :, slice(*windows[0])])
     every = sliding_window_view(data, width, axis=2).transpose(2, 0, 1, 3)
     X = np.empty((len(starts), *every.shape[1:]), np.result_type(data.dtype, np.float32))
     # A few trials at a time stay in the cache while all of their windows are copied.

@@ -1,13 +1,17 @@
 """Runs the same bundles on dask.distributed."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from decodekit.core.code import Codebase
+from decodekit.core.registry import installed
 from decodekit.core.running.runner import Bundle, Done, keep, run_in_worker
-from decodekit.errors import DecodekitError
+from decodekit.errors import DecodekitError, listing
 
 CONNECT_SECONDS = 10
 
@@ -32,9 +36,11 @@ def run_on_cluster(bundles: list[Bundle], scheduler: Any, folder: Path | None) -
         # Every worker holds the data, so it outlives any one of them.
         studies = {bundle.study for bundle in bundles}
         sent = {study: client.scatter(study, broadcast=True, hash=False) for study in studies}
+        plugins, run = {p for bundle in bundles for p in bundle.plugins}, uuid.uuid4().hex
+        ours = frozenset(Codebase().of_packages(plugins).items())
         futures = {
-            client.submit(_alone, sent[bundle.study], _Opaque(bundle.work), pure=False): bundle
-            for bundle in bundles
+            client.submit(_alone, sent[b.study], _Opaque(b.work, ours, run), pure=False): b
+            for b in bundles
         }
         closing.callback(client.cancel, [*futures, *sent.values()])
         for future in as_completed(futures, loop=client.loop):
@@ -53,9 +59,22 @@ def run_on_cluster(bundles: list[Bundle], scheduler: Any, folder: Path | None) -
 class _Opaque:
     """Hides the work from Dask, which would search nested lists and tuples for tasks."""
 
-    def __init__(self, work: list) -> None:
-        self.work = work
+    def __init__(self, work: list, code: frozenset, run: str) -> None:
+        self.work, self.code, self.run = work, code, run
 
 
 def _alone(study: Any, wrapped: _Opaque) -> list[Done]:
+    if names := _differing(wrapped.code, wrapped.run):
+        error = (
+            f"a Dask worker has other code for {listing(names)}. Install the same on every "
+            "machine, and restart the workers and this Python after an edit"
+        )
+        return [Done(key, error=error) for key, *_ in wrapped.work]
     return run_in_worker(study, wrapped.work)
+
+
+@cache
+def _differing(code: frozenset, run: str) -> list[str]:
+    """The packages that are not the same on this worker. It looks once in each run."""
+    plugins = [plugin for plugin in installed().plugins if plugin.module in dict(code)]
+    return sorted(name for name, _ in code - set(Codebase().of_packages(plugins).items()))

@@ -1,10 +1,11 @@
 """From a spec's dataset entries to trials."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from decodekit.core.data.conform import conform
+from decodekit.core.data.dataset import Dataset, Request
 from decodekit.core.fingerprint import canonical
 from decodekit.core.spec.model import Source, Spec
 from decodekit.core.trials import Trials
@@ -18,10 +19,16 @@ class Loaded:
     trials: Trials
     recording: str  # equal for datasets cut from the same recording
     citation: str = ""
+    n_samples: int | None = None  # of a trial in the file, if that holds trials
 
 
-def load_sources(spec: Spec, data: Any, seed: int) -> Iterator[Loaded]:
-    """Every dataset of the spec; `data`, if given, stands in for its file."""
+def load_sources(
+    spec: Spec, data: Any, seed: int, channel_ids: Sequence | None = None
+) -> Iterator[Loaded]:
+    """Every dataset of the spec; `data`, if given, stands in for its file.
+
+    With a model's `channel_ids`, each has exactly those channels.
+    """
     several_entries = len({source.location for source in spec.sources}) > 1
     for source in spec.sources:
         if source.choice is None:
@@ -34,12 +41,18 @@ def load_sources(spec: Spec, data: Any, seed: int) -> Iterator[Loaded]:
             members = dataset.members() or {"": dataset}
         for name, member in members.items():
             with spec.document.at(source.location, name or (source.label if several else "")):
-                trials = conform(member.load(source.request), source.request)
+                trials, n_samples = _load(member, source.request, channel_ids)
             trials.simulated |= member.simulated
             plain = source.label == source.choice.plugin.name and not several_entries
             label = "/".join(filter(None, [source.label if not (name and plain) else "", name]))
             recording = canonical([source.choice.identity, name])
-            yield Loaded(source, label, trials, recording, member.citation)
+            yield Loaded(source, label, trials, recording, member.citation, n_samples)
+
+
+def _load(dataset: Dataset, request: Request, ids: Sequence | None) -> tuple[Trials, int | None]:
+    stored = dataset.load(request)
+    n_samples = stored.data.shape[2] if isinstance(stored, Trials) else None
+    return conform(stored, request, ids), n_samples
 
 
 def as_trials(data: Any) -> Trials:

@@ -13,6 +13,7 @@ from decodekit.core.analysis import Task
 from decodekit.core.decoding import CrossValidated
 from decodekit.core.fingerprint import canonical, digest
 from decodekit.core.pipeline import Pipeline
+from decodekit.core.registry import Plugin
 from decodekit.core.running.loading import Loaded, load_sources
 from decodekit.core.spec.choice import Choice
 from decodekit.core.spec.model import Setting, Spec
@@ -65,6 +66,12 @@ class Row:
     def identity(self) -> str:
         return digest(self.case.identity, self.pipeline.identity, self.analysis.identity)
 
+    @cached_property
+    def plugins(self) -> tuple[Plugin, ...]:
+        """Those whose code its jobs run."""
+        nested = self.analysis.example.own_stages()
+        return tuple(choice.plugin for choice in (*self.pipeline.choices, self.analysis, *nested))
+
     def __str__(self) -> str:
         named = [str(name) for name in self.names.values() if name != "none"]
         return " / ".join(named + [f"{key}={value}" for key, value in self.varied.items()])
@@ -100,6 +107,13 @@ class Plan:
     @property
     def identities(self) -> set[str]:
         return {row.identity for row in self.rows}
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """Of the packages that its plugins come from."""
+        plugins = [plugin for row in self.rows for plugin in row.plugins]
+        plugins += [source.choice.plugin for source in self.spec.sources if source.choice]
+        return {plugin.package: plugin.version for plugin in plugins}
 
     @cached_property
     def peak_memory(self) -> int:

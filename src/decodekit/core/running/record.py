@@ -2,35 +2,32 @@
 
 import sys
 from collections import Counter
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
+from decodekit.core.code import LIBRARIES, library_version
+from decodekit.core.data.selection import filter_reason
 from decodekit.core.fingerprint import jsonable
 from decodekit.core.parameters import summary_line
 from decodekit.core.running.plan import Case, Job, Plan, Row
 from decodekit.core.running.runner import Done
 from decodekit.core.spec.choice import Choice
-
-LIBRARIES = {"numpy": "numpy", "scipy": "scipy", "sklearn": "scikit-learn", "torch": "torch"}
-_version = cache(version)
+from decodekit.errors import listing
+from decodekit.numerics.saturation import saturated
 
 
 def run_record(
     plan: Plan, rows: list[Row], failures: list[tuple[Job, Done]], timings: dict[str, Any]
 ) -> dict[str, Any]:
     choices = list({c: None for row in rows for c in (*row.pipeline.choices, row.analysis)})
-    sources = [source.choice for source in plan.spec.sources if source.choice]
     versions = {"python": sys.version.split()[0]}
     versions |= {
-        name: _version(name) for module, name in LIBRARIES.items() if module in sys.modules
+        name: library_version(name) for module, name in LIBRARIES.items() if module in sys.modules
     }
-    versions |= {choice.plugin.package: choice.plugin.version for choice in choices + sources}
     return jsonable(
         {
             "name": plan.spec.document.path.stem if plan.spec.document.path else "decodekit run",
             "spec": _resolved(plan, choices),
-            "versions": versions,
+            "versions": versions | plan.versions,
             "datasets": [describe(case) for case in plan.cases],
             "methods": list({(m := _method(c))["label"] + m["kind"]: m for c in choices}.values()),
             "skipped": [{"row": str(row), "reason": str(why)} for row, why in plan.skipped],
@@ -47,6 +44,18 @@ def describe(case: Case) -> dict[str, Any]:
     study, trials = case.study, case.study.trials
     is_split = "splits" in vars(study.splitter)
     notes = [*trials.notes, *case.notes]
+    if len(wild := trials.table.index[saturated(trials.data)]):
+        notes.append(
+            f"Saturated trials in {case.loaded.label}, far outside the others' range on many "
+            f"channels: {listing(wild)}. `auto` does not train on them, but they can cost other "
+            "methods much; leave them out with `dataset.trials`, or set them to NaN"
+        )
+    request = case.loaded.source.request
+    filters = {
+        (what, filter_reason(name, wanted))
+        for what, given in (("trial", request.trials), ("channel", request.channels))
+        for name, wanted in given.items()
+    }
     sizes = Counter(study.codes.tolist())
     exclusions: dict[tuple, list] = {}
     for what, id_, reason in trials.excluded.to_numpy():
@@ -66,7 +75,10 @@ def describe(case: Case) -> dict[str, Any]:
         "classes": [
             {"label": label, "trials": sizes[i]} for i, label in enumerate(study.classes.tolist())
         ],
-        "exclusions": [{"what": w, "reason": r, "ids": ids} for (w, r), ids in exclusions.items()],
+        "exclusions": [
+            {"what": what, "reason": reason, "ids": ids, "by_filter": (what, reason) in filters}
+            for (what, reason), ids in exclusions.items()
+        ],
         "seed": study.seed,
         "cv": study.cv,
         "folds": len(study.splitter.splits[0].folds) if is_split else None,

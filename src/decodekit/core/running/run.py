@@ -9,8 +9,10 @@ from typing import Any
 import psutil
 from joblib import cpu_count
 
+from decodekit.core.code import Code, Codebase
+from decodekit.core.fingerprint import digest
 from decodekit.core.results import Results
-from decodekit.core.running.folder import claimed, saved_outputs
+from decodekit.core.running.folder import claimed, publish, saved_outputs
 from decodekit.core.running.gathering import gathered
 from decodekit.core.running.plan import Job, Plan
 from decodekit.core.running.record import run_record
@@ -27,15 +29,18 @@ def execute(
     *,
     jobs: int | None = None,
     scheduler: Any = None,
+    overwrite: bool = False,
     progress: Progress | None = None,
-    finish: Callable[[Results], None] | None = None,
+    finish: Callable[[Results], object] | None = None,
 ) -> Results:
     """`finish` is called with the saved results, while the folder is still locked."""
     started, workers = time.perf_counter(), _workers(jobs, plan.peak_memory)
-    with claimed(out, plan.identities) if out else nullcontext() as folder:
-        outputs = saved_outputs(folder, [job.key for job in plan.jobs]) if folder else {}
-        waiting = {job.key: job for job in plan.jobs if job.key not in outputs}
-        bundles = bundled(list(waiting.values()))
+    with claimed(out, plan, overwrite=overwrite) if out else nullcontext() as folder:
+        named, code = _named_by_code(plan) if out else ({job.key: job for job in plan.jobs}, {})
+        saved = saved_outputs(folder, named) if folder else {}
+        outputs = {named[name].key: output for name, output in saved.items()}
+        waiting = {name: job for name, job in named.items() if name not in saved}
+        bundles = bundled(waiting)
         if scheduler is not None and bundles:
             from decodekit.core.running.cluster import run_on_cluster
 
@@ -46,7 +51,7 @@ def execute(
         all_fits = sum(job.task.fits for job in waiting.values())
         for done in finishing:
             if done.error is None:
-                outputs[done.key] = done.output
+                outputs[waiting[done.key].key] = done.output
             else:
                 failures.append((waiting[done.key], done))
             fits, job_seconds = fits + waiting[done.key].task.fits, job_seconds + done.seconds
@@ -64,12 +69,22 @@ def execute(
         with one_thread():  # idle BLAS threads spin, which would slow a run that follows
             results = gathered(rows, outputs, run_record(plan, rows, failures, timings))
         if out:
-            results.write(out)
+            results.record["code"] = code
+            publish(results, out, named, overwrite=overwrite)
             if finish:
                 finish(results)
     if failures:
         raise _failure(failures, results)
     return results
+
+
+def _named_by_code(plan: Plan) -> tuple[dict[str, Job], Code]:
+    """The jobs under the names of their files, which change with their code; and all that code."""
+    codebase = Codebase()
+    codes = {plugins: codebase.behind(plugins) for plugins in {row.plugins for row in plan.rows}}
+    marks = {plugins: digest(code) for plugins, code in codes.items()}
+    named = {digest(job.key, marks[job.row.plugins]): job for job in plan.jobs}
+    return named, dict(sorted(item for code in codes.values() for item in code.items()))
 
 
 def _failure(failures: list[tuple[Job, Done]], results: Results | None) -> Exception:

@@ -3,26 +3,30 @@
 import os
 import time
 import traceback
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from copy import copy
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from threading import Thread
 from typing import Any
 
 from decodekit.core.analysis import Task
+from decodekit.core.code import Code, Codebase, changed
 from decodekit.core.pipeline import Pipeline
+from decodekit.core.registry import Plugin
 from decodekit.core.running.plan import Job
 from decodekit.core.running.threads import one_thread
-from decodekit.core.storage import save_tree
+from decodekit.core.storage import delete_partial_files, save_tree
 from decodekit.core.study import Study
 from decodekit.errors import DecodekitError
+from decodekit.io.mapping import for_workers
 
 # Worker processes take seconds to start, so they must have at least this much work waiting.
 WORTH_WORKERS_SECONDS = 10.0
 WORTH_WORKERS_COSTLY = 8  # or this many bundles whose stages say that they are costly
+# The code that this process's workers may have imported, with an entry for each time it changed.
+_workers_code: list[Code] = [{}]
 
 
 @dataclass
@@ -42,6 +46,7 @@ class Bundle:
 
     study: Study
     work: list[tuple[str, Task, Pipeline]]
+    plugins: set[Plugin]
 
     @property
     def threadsafe(self) -> bool:
@@ -52,16 +57,16 @@ class Bundle:
         return any(c.example.costly for _, _, pipeline in self.work for c in pipeline.choices)
 
 
-def bundled(jobs: list[Job]) -> list[Bundle]:
-    bundles: dict[Any, list[Job]] = defaultdict(list)
-    for job in jobs:
+def bundled(jobs: dict[str, Job]) -> list[Bundle]:
+    """`jobs` are keyed by the names under which they are to be saved."""
+    bundles: dict[Any, Bundle] = {}
+    for key, job in jobs.items():
         first = job.row.pipeline.first_fitted
         common = first and (job.row.case.identity, job.task.identity, first.fit_identity)
-        bundles[common or job.key].append(job)
-    return [
-        Bundle(group[0].row.case.study, [(job.key, job.task, job.row.pipeline) for job in group])
-        for group in bundles.values()
-    ]
+        bundle = bundles.setdefault(common or key, Bundle(job.row.case.study, [], set()))
+        bundle.work.append((key, job.task, job.row.pipeline))
+        bundle.plugins.update(job.row.plugins)
+    return list(bundles.values())
 
 
 def job_file(folder: Path, key: str) -> Path:
@@ -129,11 +134,30 @@ def _in_threads(run: Callable, bundles: list[Bundle], workers: int) -> Iterator[
 def _in_processes(bundles: list[Bundle], workers: int, folder: Path | None) -> Iterator[Done]:
     from joblib import Parallel, delayed
 
-    # joblib maps large arrays into the workers instead of copying them.
-    parallel = Parallel(min(workers, len(bundles)), return_as="generator_unordered", batch_size=1)
-    calls = (delayed(_run_as_child)(b.study, b.work, folder, os.getpid()) for b in bundles)
-    for finished in parallel(calls):
+    code = Codebase().behind({plugin for bundle in bundles for plugin in bundle.plugins})
+    if changed(_workers_code[-1], code):
+        _workers_code.append({})
+    _workers_code[-1] |= code
+    parallel = Parallel(
+        min(workers, len(bundles)),
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=_start_worker,
+        initargs=(os.getpid(), len(_workers_code)),  # joblib reuses workers until these change
+    )
+    sent = {study: _to_send(study) for study in {bundle.study for bundle in bundles}}
+    for finished in parallel(
+        delayed(run_in_worker)(sent[b.study], b.work, folder) for b in bundles
+    ):
         yield from finished
+
+
+def _to_send(study: Study) -> Study:
+    """A stand-in that arrives in a worker as `study`, with its data mapped rather than copied."""
+    sent = copy(study)
+    sent.trials = copy(study.trials)
+    sent.trials.data = for_workers(study.trials.data)
+    return sent
 
 
 def run_in_worker(study: Study, work: list, folder: Path | None = None) -> list[Done]:
@@ -141,18 +165,13 @@ def run_in_worker(study: Study, work: list, folder: Path | None = None) -> list[
         return run_bundle(study, work, folder)
 
 
-def _run_as_child(study: Study, work: list, folder: Path | None, parent: int) -> list[Done]:
-    _end_with(parent)
-    return run_in_worker(study, work, folder)
-
-
-@cache
-def _end_with(parent: int) -> None:
-    """Otherwise a killed run's workers would compute on for minutes."""
+def _start_worker(parent: int, generation: int) -> None:
+    """End with the parent. Otherwise a killed run's workers would compute on for minutes."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
+        delete_partial_files()
         os._exit(1)
 
     if os.getppid() == parent:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from decodekit.core.channel_units import levelled, unit_gains
 from decodekit.core.estimators import ScoringDecoder
 from decodekit.core.info import Info
 from decodekit.core.spec.choice import Choice
@@ -15,8 +16,8 @@ from decodekit.errors import DecodekitError, Unsuitable
 from decodekit.numerics.correlation import angles_between
 
 
-def checked_decoders(entries: list[str | dict[str, Any]], info: Info) -> dict[str, Choice]:
-    """The decoders that `entries` name, by label, if each can weigh totals of such input."""
+def named_decoders(entries: list[str | dict[str, Any]]) -> dict[str, Choice]:
+    """The decoders that `entries` name, by label."""
     choices = {}
     for position, entry in enumerate(entries):
         given = dict(as_mapping(entry, "decoder"))
@@ -30,19 +31,24 @@ def checked_decoders(entries: list[str | dict[str, Any]], info: Info) -> dict[st
                 raise DecodekitError(f"two decoders are called {label}; give one a `name`")
         except DecodekitError as error:
             raise DecodekitError(str(error), key=("decoders", position, *error.key)) from error
+        choices[label] = choice
+    return choices
+
+
+def check_decoders(decoders: dict[str, Choice], info: Info) -> None:
+    """Raise `Unsuitable` unless each can weigh totals of such input."""
+    for label, choice in decoders.items():
         try:
             choice.example.check(_of_totals(info))
         except Unsuitable as reason:
             raise Unsuitable(f"{label}: {reason}") from reason
-        choices[label] = choice
-    return choices
 
 
 def weight_angles(
     decoders: dict[str, Choice], X: np.ndarray, y: np.ndarray, info: Info, seed: int
 ) -> pd.DataFrame:
     """For each pair of decoders and each class, the angle between their weights in degrees."""
-    totals, weights = X.sum(axis=2, keepdims=True), {}
+    totals, weights = levelled(X.sum(axis=2, keepdims=True), unit_gains(X, info)), {}
     for label, choice in decoders.items():
         fitted = choice.build(seed).fit(totals, y, _of_totals(info))
         coef = getattr(fitted, "coef_", None)

@@ -12,11 +12,12 @@ from decodekit.core.analysis import Findings
 from decodekit.core.frames import prefixed, stacked
 from decodekit.core.parameters import plugin
 from decodekit.core.pipeline import Pipeline, derived_seed
+from decodekit.core.spec.choice import Choice
 from decodekit.core.study import HeldOut, Study
 from decodekit.errors import Unsuitable
 from decodekit.numerics.correlation import expected_size, noise_and_signal
 from decodekit.plugins.analyses._noise import NoiseAnalysis, result
-from decodekit.plugins.analyses._weights import checked_decoders, weight_angles
+from decodekit.plugins.analyses._weights import check_decoders, named_decoders, weight_angles
 
 HISTOGRAM_EDGES = np.linspace(-1, 1, 81).round(3)
 
@@ -43,7 +44,10 @@ class Correlations(NoiseAnalysis):
             raise Unsuitable("correlations need at least two channels")
         if _degrees_of_freedom(study.codes[study.held_out_rows(pipeline)[1]]) < 2:
             raise Unsuitable("noise correlations need repeated trials of a class")
-        checked_decoders(self.decoders or [], info)
+        check_decoders(named_decoders(self.decoders or []), info)
+
+    def own_stages(self) -> list[Choice]:
+        return list(named_decoders(self.decoders or []).values())
 
     def measure(self, study: Study, pipeline: Pipeline, held: HeldOut) -> Findings:
         codes, info = study.codes[held.rows], held.chain.info
@@ -65,7 +69,7 @@ class Correlations(NoiseAnalysis):
         }
         if self.decoders:
             info = replace(info, groups=study.info(study.whole, held.rows).groups)
-            decoders, y = checked_decoders(self.decoders, info), study.trials.labels[held.rows]
+            decoders, y = named_decoders(self.decoders), study.trials.labels[held.rows]
             angles = weight_angles(decoders, held.after, y, info, derived_seed(study.seed))
             for pair, values in angles.groupby("pair", sort=False)["angle"]:
                 rows.append(result("weight_angle", values, pair=pair))

@@ -36,7 +36,9 @@ class Embedding(Analysis):
 
     def run(self, study: Study, pipeline: Pipeline) -> Findings:
         held = study.held_out(pipeline)
-        components = Pca(n_components=self.n_components).fit_transform(held.after)
+        components = Pca(n_components=self.n_components).fit_transform(
+            held.after, None, held.chain.info
+        )
         aligned = ShiftWarp(max_shift=self.max_shift).fit_transform(components)
         points = self._map(aligned.reshape(len(aligned), -1), derived_seed(study.seed))
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from math import ceil
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -157,7 +158,7 @@ class Arrays(Dataset):
             return follow(root, path, self.first_index, self.root)
 
     def _common_length(self, ordered: Any, request: Request) -> int | None:
-        """The samples that all trials have, if they differ. Padding would give lengths away."""
+        """The samples up to the window's end, if trials differ. Padding would give lengths away."""
         lengths = [leaf.shape[-1] for leaf in leaves(ordered)]
         if min(lengths) == max(lengths) or self.events is not None:
             return None
@@ -169,7 +170,7 @@ class Arrays(Dataset):
                 f"the longest window that fits all is window: [{self.start:g}, {tidy(stop):.9g}]",
                 key="window" if request.window else "data",
             )
-        return min(lengths)
+        return max(1, ceil((request.window[1] - self.start) / self.dt - BIN_TOLERANCE))
 
     def _event_samples(self, path: str, n_samples: int) -> np.ndarray:
         found = self._find(path, "events")
@@ -240,4 +241,4 @@ class Arrays(Dataset):
 
 
 def _by_id(table: pd.DataFrame) -> pd.DataFrame:
-    return table.set_index("id").rename_axis(None) if "id" in table else table
+    return table.set_index("id") if "id" in table else table

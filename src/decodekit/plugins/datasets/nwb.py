@@ -42,6 +42,7 @@ class Nwb(Dataset):
         group = self._activity(file)
         table = nwb.read_table(_named(nwb.interval_tables(file), self.table, "table"))
         trials: dict[str, Any] = {"events": self._events(table), "table": table}
+        trials["subject"] = nwb.subject_id(file)
         if "spike_times" in group:
             trains, channels = nwb.Ragged(group, "spike_times"), nwb.read_units(group)
             return Spikes(

@@ -11,7 +11,7 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from decodekit.core.data.columns import cleaned, column, matching, spelled
 from decodekit.core.data.dataset import Dataset, Description, Request
-from decodekit.core.data.selection import Selection
+from decodekit.core.data.selection import Selection, least_loss
 from decodekit.core.parameters import plugin
 from decodekit.core.trials import EXCLUDED_COLUMNS, Trials
 from decodekit.core.units import Duration
@@ -34,8 +34,8 @@ class Rasters(Dataset):
     path: the folder.
     dt: the width of a sample.
     match: the label columns to keep and match on; by default all that every site has.
-    repeats: the trials to take per condition; sites with fewer are excluded. By default, as many
-        as the site with the fewest has.
+    repeats: the trials to take per condition; sites with fewer are excluded. By default, the
+        number that keeps the most data.
     seed: picks the trials and their pairing.
     """
 
@@ -112,12 +112,15 @@ class Rasters(Dataset):
         filters = {name: wanted for name, wanted in request.trials.items() if name in names}
         usual = (counts > 0).mean(axis=0) >= 0.5
         needed = usual & matching(conditions, filters, "trials") & conditions.notna().all(axis=1)
-        least = self.repeats or 1
+        least, counts = self.repeats or 1, counts[:, needed]
+        is_short = (counts < least).any(axis=1)
         channels.drop(
-            (counts[:, needed] < least).any(axis=1),
+            is_short,
             f"has fewer than {least} trials of some condition of {listing(names)}",
             "repeats" if self.repeats else "match",
         )
+        if self.repeats is None and needed.any():
+            channels.drop(_costly_sites(counts[~is_short]), "has far fewer trials than other sites")
         rows_of = {
             number: [np.flatnonzero(by_site[number] == code) for code in range(len(conditions))]
             for number in channels.rows
@@ -158,6 +161,12 @@ class _Site:
         fields = stored.items() if isinstance(stored, Mapping) else ()
         info = {name: plain(value) for name, value in fields if _is_single(value)}
         return cls(_compact(data), pd.DataFrame(columns), info, round(info.get(ALIGNMENT, 1)) - 1)
+
+
+def _costly_sites(counts: np.ndarray) -> np.ndarray:
+    """Of sites x conditions, the sites that would cost the others more than they bring."""
+    missing = [np.arange(trials.max())[:, None] >= trials for trials in counts.T]
+    return least_loss(np.concatenate(missing))[1]
 
 
 def _notes(counts: np.ndarray, taken: np.ndarray, conditions: pd.DataFrame) -> tuple[str, ...]:

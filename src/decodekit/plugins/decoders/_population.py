@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import PositiveFloat
 
+from decodekit.core.channel_units import levelled, unit_gains
 from decodekit.core.estimators import Decoder
 from decodekit.core.parameters import plugin
 from decodekit.errors import DecodekitError, listing
@@ -42,7 +43,10 @@ class PointEstimator(Decoder):
         self.period_ = float(self.period or info.period)
         radians = angles_of(self.classes_) * 2 * np.pi / self.period_
         directions = np.column_stack([np.cos(radians), np.sin(radians)])
-        self.coef_, self.intercept_ = self.fit_map(window_totals(X), self.encode(y), directions)
+        gains = unit_gains(X, info)
+        totals = levelled(window_totals(X).T, gains).T
+        weights, self.intercept_ = self.fit_map(totals, self.encode(y), directions)
+        self.coef_ = levelled(weights.T, gains).T
         return self
 
     def predict_angle(self, X: Any) -> np.ndarray:

@@ -9,6 +9,7 @@ from decodekit.core.estimators import LikelihoodDecoder
 from decodekit.core.parameters import plugin
 from decodekit.errors import DecodekitError, listing
 from decodekit.numerics.ensemble.fitting import ensemble_scores, fit_ensemble
+from decodekit.numerics.saturation import saturated
 
 
 @plugin
@@ -27,7 +28,11 @@ class Auto(LikelihoodDecoder):
 
     def fit(self, X: Any, y: Any, info: Any = None) -> Self:
         turns = self._turns(self.period or info.period)
-        self.ensemble_ = fit_ensemble(X, self.encode(y), turns, info.groups)
+        codes, groups = self.encode(y), info.groups
+        if (unusable := _artefacts(X, codes)).any():
+            X, codes = X[~unusable], codes[~unusable]
+            groups = None if groups is None else groups[~unusable]
+        self.ensemble_ = fit_ensemble(X, codes, turns, groups)
         return self
 
     def class_scores(self, X: Any) -> np.ndarray:
@@ -51,3 +56,9 @@ class Auto(LikelihoodDecoder):
                 key="period",
             )
         return self.classes_.astype(float) / period
+
+
+def _artefacts(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Saturated trials. Where they are half of a class or more, they are its response."""
+    wild = saturated(X)
+    return wild & (2 * np.bincount(codes, wild) < np.bincount(codes))[codes]

@@ -5,6 +5,7 @@ import pandas as pd
 from pydantic import PositiveInt
 from scipy.linalg import eigh, svd
 
+from decodekit.core.channel_units import unit_gains
 from decodekit.core.estimators import Denoiser
 from decodekit.core.info import Info
 from decodekit.core.parameters import plugin
@@ -14,6 +15,8 @@ from decodekit.core.view import over_time
 @plugin
 class Pca(Denoiser):
     """Replaces the channels by their leading principal components, the same in every bin.
+
+    Channel types in different units, such as MEG and EEG, are first brought to one size.
 
     n_components: how many to keep, at most as many as there are channels.
     """
@@ -27,6 +30,8 @@ class Pca(Denoiser):
         n_channels = X.shape[1]
         self.mean_ = (over_time(X).mean(axis=0, dtype=float) / X.shape[2]).astype(X.dtype)
         samples = X.swapaxes(1, 2).reshape(-1, n_channels) - self.mean_
+        if (gains := unit_gains(X, info)) is not None:
+            samples *= gains[:, 0].astype(X.dtype)
         kept = min(self.n_components, n_channels)
         if kept <= len(samples) < n_channels:
             components = svd(samples.astype(float), full_matrices=False)[2][:kept]
@@ -37,6 +42,8 @@ class Pca(Denoiser):
             ]
         flip = components[range(kept), abs(components).argmax(axis=1)] < 0
         self.components_ = components * (1 - 2 * flip)[:, None]
+        if gains is not None:
+            self.components_ *= gains[:, 0]
         return self
 
     def transform(self, X: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 from scipy import fft
 
+from decodekit.core.channel_units import levelled, unit_gains
 from decodekit.core.estimators import Denoiser
 from decodekit.core.parameters import plugin
 from decodekit.core.trials import trial_chunks
@@ -30,14 +31,17 @@ class ShiftWarp(Denoiser):
     max_shift: MaxShift = 0.1
     rounds: PositiveInt = 20
 
+    gains_ = None  # the template is in their units
+
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
-        self.template_ = X.mean(axis=0, dtype=float)
+        self.gains_ = unit_gains(X, info)
+        self.template_ = levelled(X, self.gains_).mean(axis=0, dtype=float)
         shifts = np.zeros(len(X), int)
         for _ in range(self.rounds):
             previous, shifts = shifts, self.shifts(X)
             if (shifts == previous).all():
                 break
-            self._update_template(X, shifts)
+            self._update_template(levelled(X, self.gains_), shifts)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -59,7 +63,7 @@ class ShiftWarp(Denoiser):
             cross = np.einsum("ncf,cf->nf", fft.rfft(trials - level, size).conj(), spectrum)
             return lags[(energies - 2 * fft.irfft(cross, size)[:, most - lags]).argmin(axis=1)]
 
-        return np.concatenate([best(X[chunk]) for chunk in trial_chunks(X)])
+        return np.concatenate([best(levelled(X[chunk], self.gains_)) for chunk in trial_chunks(X)])
 
     def _update_template(self, X: np.ndarray, shifts: np.ndarray) -> None:
         """Each bin of the template becomes the mean of the samples that it stands for."""

@@ -1,0 +1,115 @@
+"""Reads the file that a model is to predict."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from decodekit.core.data.conform import conform
+from decodekit.core.data.dataset import Request
+from decodekit.core.data.inspection import type_for
+from decodekit.core.new_trials import Layout
+from decodekit.core.running.loading import Loaded, load_sources
+from decodekit.core.spec.document import Document
+from decodekit.core.spec.model import Spec
+from decodekit.core.trials import Trials
+from decodekit.errors import DecodekitError
+
+USE_A_SPEC = "To read it otherwise, give `predict` a spec (.yaml) that describes it"
+
+
+def read_new(path: Path, layout: Layout, *, same_channels: bool) -> Trials:
+    """Trials in the model's layout, from a spec's dataset, a bare .npy, or a file like its own."""
+    if not path.exists():
+        raise DecodekitError(f"{path} does not exist")
+    if path.suffix in (".yaml", ".yml"):
+        trials = _load(Document.read(path), layout).trials
+    elif path.suffix == ".npy" and Path(layout.dataset.get("path", "")).suffix != ".npy":
+        return _bare(path)
+    else:
+        try:
+            trials = _like_training_file(path, layout)
+        except DecodekitError as error:
+            cause = error.__cause__ if isinstance(error.__cause__, DecodekitError) else error
+            raise DecodekitError(
+                f"{path}, read with the training spec's keys: {cause}. {USE_A_SPEC}"
+            ) from error
+    return layout.matched(trials, same_channels=same_channels)
+
+
+def _like_training_file(path: Path, layout: Layout) -> Trials:
+    """New trials need no labels, so filters on the label apply only if the file has them."""
+    if "path" not in layout.dataset:
+        keys = {"type": type_for(path), "path": str(path)} | layout.time_keys
+        return _load(Document({"dataset": keys}), layout).trials
+    request, filters = layout.request, layout.request.get("trials", {})
+    labels = ["label", *np.ravel(request.get("label", [])).tolist()]
+    on_label = {name: wanted for name, wanted in filters.items() if name in labels}
+    others = {name: wanted for name, wanted in filters.items() if name not in labels}
+    keys = layout.dataset | layout.time_keys | _channel_keys(request)
+    keys |= {"path": str(path), "trials": others}
+
+    # From the most that the file may offer to the least that it must.
+    attempts = [_with_columns(keys, [*others, "id"]), _with_columns(keys, [*others])]
+    if on_label:
+        label_keys = {name: request[name] for name in ("label", "period") if name in request}
+        attempts.insert(0, _with_columns(keys, [*others, "id", *labels]) | label_keys)
+    for attempt in attempts:
+        if attempt != attempts[-1]:
+            with suppress(DecodekitError):
+                loaded = _load(Document({"dataset": attempt}), layout)
+                break
+    else:
+        loaded = _load(Document({"dataset": attempts[-1]}), layout)
+
+    if "dt" in keys and layout.n_samples and loaded.n_samples not in (None, layout.n_samples):
+        raise DecodekitError(
+            f"its trials have {loaded.n_samples} samples where the training file's had "
+            f"{layout.n_samples}, so its bins may not be `dt`, {keys['dt']:g} s, wide"
+        )
+    if on_label and loaded.trials.labels is not None:
+        return conform(loaded.trials, Request(trials=on_label))
+    return loaded.trials
+
+
+def _channel_keys(request: dict[str, Any]) -> dict[str, Any]:
+    """Without their table, as on another machine, the model's ids alone pick the channels."""
+    if "channel_table" in request and not Path(request["channel_table"]).is_file():
+        return {}
+    return {name: request[name] for name in ("channels", "channel_table") if name in request}
+
+
+def _with_columns(keys: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """`keys`, with only the trial columns that give these names.
+
+    A column in a .npy file of its own describes the training trials, so it is never read.
+    """
+    if not isinstance(keys.get("columns"), dict):
+        return keys
+    stems = {*names, *(name.rpartition("_")[0] for name in names)}  # a vector gives name_1, name_2
+
+    def needed(paths: dict[str, str]) -> dict[str, str]:
+        return {n: p for n, p in paths.items() if n in stems and not p.lower().endswith(".npy")}
+
+    columns = {
+        a: paths if a == "channel" else needed(paths) for a, paths in keys["columns"].items()
+    }
+    return keys | {"columns": columns}
+
+
+def _load(document: Document, layout: Layout) -> Loaded:
+    seed = document.content.get("seed", 0)
+    loaded, *others = load_sources(Spec(document), None, seed, layout.channels)
+    if others:
+        raise DecodekitError(f"that is {1 + len(others)} datasets; predict one at a time")
+    return loaded
+
+
+def _bare(path: Path) -> Trials:
+    """Trials x channels x time, already in the model's layout."""
+    try:
+        data = np.load(path, allow_pickle=False)
+    except (ValueError, EOFError) as error:
+        raise DecodekitError(f"{path} is not an array of numbers: {error}") from error
+    return Trials(data)
