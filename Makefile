@@ -18,6 +18,7 @@ lint: .venv/installed
 bench: .venv/installed
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[bench]'
 	$(BIN)/python benchmarks/everything.py
+	$(BIN)/python benchmarks/memory.py
 
 reference: .venv/installed
 	$(BIN)/python -c 'from decodekit.report.reference import manual_page; print(manual_page(), end="")' > docs/reference.md

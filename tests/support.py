@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 
 import decodekit as dk
 from decodekit.core.parameters import signature
@@ -35,6 +36,14 @@ def accuracy(results, **where):
     for name, value in where.items():
         table = table[table[name] == value]
     return table["mean"].item() if len(table) == 1 else table["mean"].to_numpy()
+
+
+def assert_same(ours, theirs):
+    for name in ("summary", "scores", "predictions"):
+        pd.testing.assert_frame_equal(getattr(ours, name), getattr(theirs, name), check_exact=True)
+    assert ours.tables.keys() == theirs.tables.keys()
+    for name, table in ours.tables.items():
+        pd.testing.assert_frame_equal(table, theirs.tables[name], check_exact=True)
 
 
 def command(*arguments):

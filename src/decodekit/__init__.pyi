@@ -18,6 +18,7 @@ from .core.hookspecs import hookimpl
 from .core.info import Info
 from .core.linear import LinearDecoder
 from .core.model import Model, load_model
+from .core.size import Size
 from .core.trials import Trials
 from .core.units import Seconds
 from .errors import DecodekitError, JobsFailed, Unsuitable
@@ -41,6 +42,7 @@ __all__ = [
     "Seconds",
     "Selector",
     "Signal",
+    "Size",
     "Spikes",
     "Trials",
     "Unsuitable",

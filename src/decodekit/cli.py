@@ -161,10 +161,12 @@ def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:
         app(arguments, prog_name="decodekit")
-    except (DecodekitError, JobsFailed, OSError) as error:
+    except (DecodekitError, JobsFailed, OSError, MemoryError) as error:
         if "--debug" in sys.argv:
             raise
-        print(f"error: {error}", file=sys.stderr)
+        print(
+            f"error: {'out of memory. ' * isinstance(error, MemoryError)}{error}", file=sys.stderr
+        )
         if isinstance(error, JobsFailed):
             where = f" in {error.results.folder}" if error.results else ""
             print(f"The rest is saved{where}. Add --debug for a traceback.", file=sys.stderr)

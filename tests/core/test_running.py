@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
-from support import command, gaussian
+from support import assert_same, command, gaussian
 
 import decodekit as dk
 from decodekit.core.running import runner
@@ -37,14 +37,6 @@ SLOW = """
         return {"slow": Slow}
 """
 SPEC = {"dataset": {"type": "sim_center_out", "repeats": 10, "n_channels": 8}, "decoder": "slow"}
-
-
-def assert_same(ours, theirs):
-    for name in ("summary", "scores", "predictions"):
-        pd.testing.assert_frame_equal(getattr(ours, name), getattr(theirs, name), check_exact=True)
-    assert ours.tables.keys() == theirs.tables.keys()
-    for name, table in ours.tables.items():
-        pd.testing.assert_frame_equal(table, theirs.tables[name], check_exact=True)
 
 
 def wait_for_jobs(folder, count):
@@ -179,15 +171,6 @@ def test_dask_gives_the_same_result_even_if_a_worker_is_killed(install, tmp_path
         remote = dk.run(SPEC, out, scheduler=address, progress=kill_one, report=False)
     assert not victims
     assert_same(remote, dk.run(SPEC))
-
-
-def test_workers_read_a_cropped_memory_map(tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "WORTH_WORKERS_SECONDS", 0)
-    trials = gaussian(channels=40, bins=60)
-    np.save(tmp_path / "big.npy", trials.data)
-    mapped = dk.Trials(np.load(tmp_path / "big.npy", mmap_mode="r"), trials.labels, bin=0.1)
-    spec = {"dataset": {"window": [1, 5]}, "selector": "anova", "decoder": "lda"}
-    assert_same(dk.run(spec, data=mapped, jobs=2), dk.run(spec, data=trials, jobs=1))
 
 
 def test_default_and_given_folds_over_groups_are_different_runs(tmp_path):

@@ -1,6 +1,7 @@
 import json
 
 import jsonschema
+import numpy as np
 import pytest
 from support import gaussian
 
@@ -109,3 +110,24 @@ def test_the_schema_accepts_a_spec_and_rejects_a_misspelling(main):
     jsonschema.validate(spec, schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(spec | {"decoder": {"type": "svm", "c": 1}}, schema)
+
+
+def test_a_glob_works_in_a_folder_with_brackets(tmp_path):
+    (folder := tmp_path / "run [1]").mkdir()
+    np.savez(folder / "a.npz", X=np.ones((4, 2)))
+    assert len(dk.load(folder / "*.npz", data="X", axes=["trial", "channel"])) == 4
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        (r"C:\Users\me\a.npz", "written for Windows"),
+        (r'"C:\Users\me\a.npz"', "single quotes"),
+        ("$HOME/a.npz", "not expanded"),
+        ("*.npz", "starts with \\* in quotes"),
+    ],
+)
+def test_a_path_as_people_type_it_gets_its_cause(tmp_path, path, cause):
+    (tmp_path / "a.yaml").write_text(f"dataset:\n  path: {path}\n")
+    with pytest.raises(dk.DecodekitError, match=cause):
+        dk.validate(tmp_path / "a.yaml")

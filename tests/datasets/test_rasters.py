@@ -37,9 +37,10 @@ def test_sites_with_too_few_trials_are_excluded(tmp_path):
     write_site(tmp_path, "B", objects="a")
     write_site(tmp_path, "C", repeats=2)
     trials = dk.load(tmp_path)
-    assert (len(trials), trials.excluded["id"].tolist()) == (8, ["B"])
+    assert (len(trials), trials.excluded["id"].tolist()) == (20, ["B", "C"])
+    assert dk.load(tmp_path, repeats=2).data.shape[:2] == (8, 2)
     assert dk.load(tmp_path, repeats=4).data.shape[:2] == (16, 1)
-    assert dk.load(tmp_path, trials={"object": "a"}).data.shape[:2] == (4, 3)
+    assert dk.load(tmp_path, trials={"object": "a"}).data.shape[:2] == (10, 2)
     assert dk.load(tmp_path, channels={"area": "IT"}).data.shape[:2] == (20, 1)
 
 

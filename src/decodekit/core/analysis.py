@@ -1,5 +1,6 @@
 """The contract of an analysis plugin: it plans tasks, and turns their outputs into tables."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -38,9 +39,18 @@ class Task:
         """Equal for tasks that give the same output for the same study and pipeline."""
         raise NotImplementedError
 
+    @property
+    def size_key(self) -> Hashable:
+        """Equal for a row's tasks that need about the same memory."""
+        return type(self).__name__
+
     def memory(self, study: Study, pipeline: Pipeline) -> int:
-        """Roughly the bytes that it needs."""
-        return 3 * 4 * study.trials.data.size
+        """About the most bytes that it takes while it runs."""
+        return pipeline.memory(study.size(study.whole), study.info(study.whole))
+
+    def output_memory(self, study: Study) -> int:
+        """About the bytes that its output takes until the run ends, with the tables made of it."""
+        return 0
 
     def run(self, study: Study, pipeline: Pipeline, shared: dict) -> Any:
         """`shared` is handed on to the same task of other rows that have a stage in common."""
@@ -61,6 +71,10 @@ class Analysis:
     def notes(self, study: Study, pipeline: Pipeline) -> list[str]:
         """What a reader of this row's results should know."""
         return []
+
+    def memory(self, study: Study, pipeline: Pipeline) -> int:
+        """About the most bytes that `run` takes, besides the study and the fits of the stages."""
+        return 2 * study.size(study.whole).bytes
 
     def own_stages(self) -> list[Choice]:
         """The stages that its parameters name, and that it fits besides the row's."""
@@ -87,6 +101,9 @@ class WholeAnalysis(Task):
     def identity(self) -> str:
         cls = type(self.analysis)
         return canonical([cls.__module__, cls.__qualname__, vars(self.analysis)])
+
+    def memory(self, study: Study, pipeline: Pipeline) -> int:
+        return max(super().memory(study, pipeline), self.analysis.memory(study, pipeline))
 
     def run(self, study: Study, pipeline: Pipeline, shared: dict) -> Any:
         return vars(self.analysis.run(study, pipeline))

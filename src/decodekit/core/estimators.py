@@ -15,6 +15,7 @@ from sklearn.utils import TransformerTags
 
 from decodekit.core.guards import as_trials, cached_names, guard_methods
 from decodekit.core.info import Info
+from decodekit.core.size import Size
 from decodekit.core.trials import plain_labels
 from decodekit.core.view import TrialView
 from decodekit.errors import DecodekitError, Unsuitable, listing
@@ -50,6 +51,10 @@ class Stage(BaseEstimator):
             raise Unsuitable("needs labels that are angles: give `period`, such as 360")
         if self.needs_simultaneous and not info.simultaneous:
             raise Unsuitable("needs simultaneously recorded channels, not a pseudo-population")
+
+    def memory(self, size: Size) -> int:
+        """About the most bytes that it takes to fit and apply it, besides its input."""
+        return 2 * size.bytes
 
     def tables(self) -> dict[str, dict[str, Any]]:
         """What the last fit wants in `results.tables`: table name to equally long columns."""
@@ -205,6 +210,9 @@ class Selector(Transformer):
         super().check(info)
         if self.k > info.n_channels:
             raise Unsuitable(f"k is {self.k}, but there are only {info.n_channels} channels")
+
+    def memory(self, size: Size) -> int:
+        return 0 if self.reads_lazily else super().memory(size)
 
     def transform(self, X: Any) -> Any:
         return X.keep(self.selected) if isinstance(X, TrialView) else X[:, self.selected]

@@ -1,11 +1,13 @@
 """The fast path: decoders that fit many windows, folds and labelings at once."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from decodekit.core.estimators import ScoringDecoder
+from decodekit.core.size import Size
 from decodekit.core.view import over_time
 from decodekit.numerics.stack import LinearReadout, Readout, Stack
 
@@ -15,6 +17,8 @@ class StackedDecoder(ScoringDecoder):
 
     # Its features are each channel's total over the window, rather than every bin.
     sums_window: ClassVar[bool] = False
+    # How many arrays as large as all labelings' weights it holds at once, for `memory`.
+    weight_copies: ClassVar[int] = 6
 
     def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
         """Yield one readout for each of `stack.trains`, in order.
@@ -23,6 +27,17 @@ class StackedDecoder(ScoringDecoder):
         training trials may be used. A class that has none must never win.
         """
         raise NotImplementedError
+
+    def memory(self, size: Size) -> int:
+        """The scaled features, their products, and each labeling's targets and weights."""
+        size = replace(size, bins=1) if self.sums_window else size
+        columns = size.windows * size.labelings * size.classes
+        solved = 4 * columns * (self.weight_copies * size.features + 3 * size.trials)
+        return 2 * size.bytes + self.gram_memory(size) + solved
+
+    def gram_memory(self, size: Size) -> int:
+        """What its solver takes for matrices of features x features, or trials x trials."""
+        return 4 * size.gram_bytes
 
     def features(self, X: np.ndarray) -> np.ndarray:
         """... x channels x time to ... x features."""

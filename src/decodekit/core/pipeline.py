@@ -12,6 +12,7 @@ import numpy as np
 from decodekit.core.estimators import Denoiser, Selector, Transformer
 from decodekit.core.info import Info, numbered_channels
 from decodekit.core.linear import StackedDecoder
+from decodekit.core.size import Size
 from decodekit.core.spec.choice import Choice
 from decodekit.errors import DecodekitError, Unsuitable
 
@@ -113,6 +114,20 @@ class Pipeline:
                 except DecodekitError as error:
                     raise UnsuitableStage(choice, error) from error
         return passed
+
+    def memory(self, size: Size, info: Info) -> int:
+        """Bytes at the peak of fitting it: the most that one stage and its input take."""
+        if self.is_tuned:
+            return max(candidate.memory(size, info) for candidate in self.candidates())
+        peak, is_view = 0, True
+        for choice in self.choices:
+            stage = choice.example
+            is_view &= stage.reads_lazily
+            peak = max(peak, stage.memory(size) + (0 if is_view else size.bytes))
+            if isinstance(stage, Transformer):
+                info = stage.output_info(info)
+                size = replace(size, channels=info.n_channels, bins=info.n_bins)
+        return peak
 
     def fit_upstream(
         self, X: Any, y: np.ndarray | None, info: Info, seeds: "Seeds", shared: dict | None = None

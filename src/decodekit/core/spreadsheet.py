@@ -49,7 +49,7 @@ def read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:
         table = pd.read_csv(path, header=0, names=names, dtype=dtypes, na_values=[""], **options)
         if not isinstance(table.index, pd.RangeIndex):  # pandas took the surplus for an index
             raise ValueError("its rows have more cells than its header")
-        table = table[list(types)].astype(floats)
+        table = table[list(types)].set_axis(list(types), axis=1).astype(floats)
     except (FileNotFoundError, ValueError) as error:
         raise DecodekitError(f"{path} is missing or was changed: {error}") from error
     texts = [name for name, kind in types.items() if kind == TEXT]

@@ -12,6 +12,7 @@ from decodekit.core.evaluation.splits import Splitter
 from decodekit.core.fingerprint import data_fingerprint
 from decodekit.core.info import Info
 from decodekit.core.pipeline import Chain, Pipeline, Seeds, derived_seed
+from decodekit.core.size import Size
 from decodekit.core.spec.cv import Cv
 from decodekit.core.trials import Trials
 from decodekit.core.units import tidy
@@ -67,6 +68,12 @@ class Study:
             device=self.device,
         )
 
+    def size(self, window: Window) -> Size:
+        """Of all trials in these bins, as stages get them."""
+        n_trials, n_channels, _ = self.trials.data.shape
+        itemsize = np.result_type(self.trials.data.dtype, np.float32).itemsize
+        return Size(n_trials, n_channels, window[1] - window[0], len(self.classes), itemsize)
+
     def matching(self, filters: dict[str, Any], key: str) -> np.ndarray:
         """Which trials pass filters written as under `dataset.trials`; errors point at `key`."""
         table = self.trials.table
@@ -101,6 +108,12 @@ class Study:
             share = self.cv.calibration or 0.5
             fitted, rows = self.splitter.set_aside(self.splitter.order, self.codes, share)
         return fitted, np.sort(rows)
+
+    def held_out_size(self, pipeline: Pipeline) -> Size:
+        """Of the trials that `held_out` gives, after the stages."""
+        info, n_trials = pipeline.check(self.info(self.whole)), len(self.held_out_rows(pipeline)[1])
+        whole = self.size(self.whole)
+        return replace(whole, trials=n_trials, channels=info.n_channels, bins=info.n_bins)
 
     def held_out(self, pipeline: Pipeline, draw: int = 0) -> HeldOut:
         """Fit the pipeline's stages, and pass the other trials through them."""

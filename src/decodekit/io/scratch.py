@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from decodekit.errors import DecodekitError
+from decodekit.io.limits import free_memory
 
 MOST_BYTES_IN_MEMORY = 2 * 10**9
+ALWAYS_IN_MEMORY = 10**8
 
 
 def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
@@ -20,7 +22,7 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     The file has no name, so the system frees it however the process ends.
     """
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    if size <= MOST_BYTES_IN_MEMORY:
+    if size <= MOST_BYTES_IN_MEMORY and (size <= ALWAYS_IN_MEMORY or size <= free_memory() // 2):
         return np.empty(shape, dtype)
     folder = tempfile.gettempdir()
     free = shutil.disk_usage(folder).free

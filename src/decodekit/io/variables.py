@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from decodekit.errors import DecodekitError, unknown
 from decodekit.io.files import native, reading
+from decodekit.io.limits import free_memory
 from decodekit.io.mat import Opaque, Struct, read_mat
 
 NPY_VARIABLE = "data"
@@ -103,7 +103,7 @@ def plain(cell: Any) -> Any:
 
 def _npz_member(path: Path, archive: Any, name: str) -> np.ndarray:
     size = sum(item.file_size for item in archive.zip.filelist if item.filename == f"{name}.npy")
-    if size > psutil.virtual_memory().available:
+    if size > free_memory():
         raise DecodekitError(
             f"{name} in {path} is {size / 1e9:.1f} GB, more than the free memory. "
             "Unzip the file and give the .npy file, which is read in pieces"

@@ -6,7 +6,8 @@ from scipy.ndimage import gaussian_filter1d
 
 def smoothing_matrix(n_bins: int, sd: float) -> np.ndarray:
     """`X @ matrix` is X smoothed by a Gaussian of `sd` bins, renormalised at the edges."""
-    kernel = gaussian_filter1d(np.eye(n_bins), sd, mode="constant", truncate=5)
+    radius = int(min(5 * sd + 0.5, n_bins))
+    kernel = gaussian_filter1d(np.eye(n_bins), sd, mode="constant", radius=radius)
     return kernel / kernel.sum(axis=0)
 
 

@@ -12,11 +12,14 @@ from torch import Tensor, nn
 from decodekit.core.estimators import Stage
 from decodekit.core.info import Info
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.errors import DecodekitError
 from decodekit.numerics import training
 from decodekit.numerics.batches import channel_moments, chunks
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+TORCH_MEMORY = 26 * 10**6  # bytes of kernels and buffers that the first step brings in
+BYTES_PER_WEIGHT = 28  # with its gradient, AdamW's two moments, and the copies of the best epoch
 
 
 @plugin
@@ -51,6 +54,18 @@ class Network(Stage):
     def build(self) -> nn.Module:
         """A new module, from the parameters and the fitted state (such as `input_shape_`)."""
         raise NotImplementedError
+
+    def n_weights(self, size: Size) -> int:
+        """About how many weights the module has."""
+        return 0
+
+    def n_activations(self, size: Size) -> int:
+        """About how many values a training step holds for each item of its batch."""
+        return 0
+
+    def memory(self, size: Size) -> int:
+        batch = min(self.batch_size, size.trials) * self.n_activations(size)
+        return TORCH_MEMORY + BYTES_PER_WEIGHT * self.n_weights(size) + 4 * batch
 
     @cached_property
     def module_(self) -> nn.Module:

@@ -15,6 +15,7 @@ from decodekit.core.running.plan import Plan
 from decodekit.core.running.record import describe
 from decodekit.core.running.run import Progress as OnProgress
 from decodekit.errors import listing
+from decodekit.io.limits import in_words, room
 from decodekit.report.overview import differences, headline, overview
 from decodekit.report.rows import row_label, shown
 
@@ -81,10 +82,13 @@ def print_plan(plan: Plan) -> None:
     for line in _skipped([(str(row), str(reason)) for row, reason in plan.skipped]):
         print(line)
     fits = sum(job.task.fits for job in plan.jobs)
-    held = sum(case.study.trials.data.nbytes for case in plan.cases)
     print(f"Valid: {len(plan.rows):,} rows, {fits:,} fits in {len(plan.jobs):,} jobs.")
+    held, job = plan.data_memory, plan.peak_memory
+    loading = f" Loading takes about {in_words(plan.memory)}." * (plan.memory > held + job)
+    print(f"Limit: {room()}.{loading}")
     print(
-        f"Memory: {held / 1e6:,.1f} MB of data, and about {plan.peak_memory / 1e6:,.1f} MB a job."
+        f"Memory: {held / 1e6:,.1f} MB of data, "
+        f"and about {job / 1e6:,.1f} MB a job, with the results."
     )
 
 

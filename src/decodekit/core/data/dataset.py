@@ -99,6 +99,10 @@ class Dataset:
         """Return the data. The request may be used to read less, but need not be applied."""
         raise NotImplementedError
 
+    def memory(self, request: Request) -> int:
+        """The bytes that `load` needs at its peak, if that is known. Too many are refused."""
+        return 0
+
     def members(self) -> dict[str, Self]:
         """The separate datasets that this entry stands for, by name; empty if it is one."""
         return {}

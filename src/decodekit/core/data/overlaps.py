@@ -15,8 +15,9 @@ from decodekit.io.binning import count_spikes
 SAME_SPIKE = 1e-5  # seconds
 # A stretch may reach this many of the population's mean intervals beyond its outermost spike.
 EDGE_INTERVALS = 5
-# A trial is excluded if more than this share of its spikes could be its neighbour's.
-MOST_DOUBT = 0.05
+# A trial is excluded if more than this share of its spikes could be its neighbour's. Half of
+# them go to the wrong trial, so 5% of a kept trial's spikes may.
+MOST_DOUBT = 0.1
 
 
 def steps_back(train: np.ndarray) -> np.ndarray:

@@ -95,7 +95,7 @@ def _count_once(
         return unclear, f"{cause}; those that are stored twice were counted once"
     if overlaps := Overlaps.find(trains, source.events):
         unclear = overlaps.take_out(data, trains, events, events + grid.start, grid.bin)
-        return unclear, f"{cause}; where they do, each trial was given only its own spikes"
+        return unclear, f"{cause}; where they do, spikes were parted by their stored order"
     return unclear, ""
 
 

@@ -1,7 +1,7 @@
 """The task of every decoding analysis: some windows, some folds, some labelings."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,9 @@ from decodekit.core.evaluation.tuning import best_candidates, tuned_values
 from decodekit.core.fingerprint import digest
 from decodekit.core.pipeline import Pipeline
 from decodekit.core.study import Study, Window
+
+# Of a line in a results table, a prediction that gets no line, and a permutation's scores.
+BYTES_PER_LINE, BYTES_PER_TEST, BYTES_PER_NULL_SCORE = 120, 6, 80
 
 
 @dataclass(eq=False, kw_only=True)
@@ -46,14 +49,48 @@ class Block(Task):
     def tested(self) -> np.ndarray:
         return np.concatenate([fold.test for fold in self.folds])
 
+    @property
+    def size_key(self) -> Hashable:
+        width = self.windows[0][1] - self.windows[0][0]
+        return width, len(self.windows), len(self.folds), self._n_labelings
+
     def memory(self, study: Study, pipeline: Pipeline) -> int:
-        n_trials, n_channels, _ = study.trials.data.shape
-        values = n_channels * (self.windows[0][1] - self.windows[0][0])
-        if all(choice.example.reads_lazily for choice in pipeline.choices):
-            return 4 * n_trials * values
-        at_once = len(self.windows) if pipeline.is_stacked else 1
-        per_window = 6 * n_trials * values + 3 * min(n_trials, values) ** 2
-        return 4 * (at_once * per_window + len(self.test_windows) * n_trials * values)
+        whole = study.size(self.windows[0])
+        at_once = pipeline.has_stacked_decoder and not pipeline.upstream_uses_labels
+        trained = replace(
+            whole,
+            trials=max(len(fold.train) for fold in self.folds),
+            windows=len(self.windows) if pipeline.is_stacked else 1,
+            labelings=self._n_labelings if at_once else 1,
+        )
+        tested = replace(trained, trials=max(len(fold.test) for fold in self.folds))
+        n_scores = tested.windows * tested.labelings * tested.trials * tested.classes
+        needed = pipeline.memory(trained, study.info(self.windows[0])) + 2 * tested.bytes
+        needed += len(self.test_windows) * whole.bytes
+        needed += 8 * n_scores * max(1, len(self.test_windows))
+        if trained.windows > 1:  # the allocator holds on to part of the block before
+            needed += trained.bytes
+        if self.split.repeat and not study.trials.simultaneous:  # it is paired anew
+            needed += study.trials.data.nbytes
+        return needed
+
+    def output_memory(self, study: Study) -> int:
+        n_sites = len(self.windows) * max(1, len(self.test_windows))
+        if self.labelings is not None:
+            return BYTES_PER_NULL_SCORE * n_sites * len(self.labelings)
+        n_classes, n_tested = len(study.classes), sum(len(fold.test) for fold in self.folds)
+        per_trial = BYTES_PER_TEST if self.test_windows else BYTES_PER_LINE
+        per_trial += 16 * n_classes * self.keep_scores
+        needed = n_sites * (per_trial * n_tested + 3 * BYTES_PER_LINE * len(self.folds))
+        if self.keep_weights:
+            values = len(self.windows) * n_classes * study.size(self.windows[0]).features
+            share_of_tables = len(self.folds) / len(self.split.folds)
+            needed += int(values * (16 + BYTES_PER_LINE * share_of_tables))
+        return needed
+
+    @property
+    def _n_labelings(self) -> int:
+        return 1 if self.labelings is None else len(self.labelings)
 
     def run(self, study: Study, pipeline: Pipeline, shared: dict) -> Any:
         adapts = bool(self.folds[0].adapt)

@@ -13,7 +13,9 @@ from decodekit.core.evaluation.folds import Split
 from decodekit.core.evaluation.permutations import permuted
 from decodekit.core.evaluation.splits import Splitter
 from decodekit.core.pipeline import Pipeline
+from decodekit.core.spec.expansion import refuse_too_many_jobs
 from decodekit.core.study import Study, Window
+from decodekit.io.limits import require
 
 STACK_VALUES = 2**21  # of features in one stack: enough to hide Python's overhead, and no more
 SCORE_VALUES = 2**25  # of targets and scores in one block of permutations
@@ -22,17 +24,19 @@ PLAIN_WINDOWS = 8  # in one block that is fitted window by window
 FOLD_BLOCKS = 20  # leave-one-out need not write a file per trial
 LABELINGS = 250  # in one block, so that one window's permutations use several cores
 REFITS = 200  # in one block of permutations that are refitted one by one
+BYTES_TO_PERMUTE = 26  # for each trial of each permutation, while they are drawn
 
 
 def observed_blocks(
     study: Study, pipeline: Pipeline, splitter: Splitter, windows: list[Window], **options: Any
 ) -> Iterator[Block]:
     """Blocks with the true labels. `options` are fields of `Block`."""
+    chunks = list(_window_chunks(study, pipeline, windows, bool(options.get("test_windows"))))
     for split in splitter.splits:
-        for first, chunk in _window_chunks(
-            study, pipeline, windows, bool(options.get("test_windows"))
-        ):
+        for first, chunk in chunks:
             size = _folds_per_block(study, pipeline, split, chunk[0])
+            passes = len(splitter.splits) * pipeline.draws
+            refuse_too_many_jobs(passes * len(chunks) * ceil(len(split.folds) / size))
             for draw in range(pipeline.draws):
                 for _, folds in _chunks(split.folds, size):
                     yield _block(
@@ -53,6 +57,7 @@ def null_blocks(
     at_once = pipeline.has_stacked_decoder and not (
         pipeline.upstream_uses_labels or pipeline.is_tuned
     )
+    require(BYTES_TO_PERMUTE * count * n_trials, f"drawing {count:,} permutations", "Use fewer")
     for split, labelings in permuted(splitter, count):
         for first, chunk in _window_chunks(study, pipeline, windows, False, len(labelings)):
             size = REFITS // (len(split.folds) * len(chunk) * fits_per_problem(pipeline))
@@ -60,6 +65,7 @@ def null_blocks(
                 tested = len(test_windows) * max(len(fold.test) for fold in split.folds)
                 rows = max(n_trials, tested, _n_features(study, pipeline, chunk[0]))
                 size = min(SCORE_VALUES // (len(chunk) * rows * len(study.classes)), LABELINGS)
+            refuse_too_many_jobs(count // max(1, size) * (len(windows) // len(chunk)))
             for offset, batch in _chunks(labelings, size):
                 yield _block(
                     pipeline,

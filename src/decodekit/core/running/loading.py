@@ -10,6 +10,7 @@ from decodekit.core.fingerprint import canonical
 from decodekit.core.spec.model import Source, Spec
 from decodekit.core.trials import Trials
 from decodekit.errors import DecodekitError
+from decodekit.io.limits import require
 
 
 @dataclass(eq=False)
@@ -20,6 +21,7 @@ class Loaded:
     recording: str  # equal for datasets cut from the same recording
     citation: str = ""
     n_samples: int | None = None  # of a trial in the file, if that holds trials
+    memory: int = 0  # bytes at the peak of loading, if the dataset says
 
 
 def load_sources(
@@ -41,12 +43,14 @@ def load_sources(
             members = dataset.members() or {"": dataset}
         for name, member in members.items():
             with spec.document.at(source.location, name or (source.label if several else "")):
+                needed = member.memory(source.request)
+                require(needed, "this dataset", "Ask for fewer trials, channels or bins")
                 trials, n_samples = _load(member, source.request, channel_ids)
             trials.simulated |= member.simulated
             plain = source.label == source.choice.plugin.name and not several_entries
             label = "/".join(filter(None, [source.label if not (name and plain) else "", name]))
             recording = canonical([source.choice.identity, name])
-            yield Loaded(source, label, trials, recording, member.citation, n_samples)
+            yield Loaded(source, label, trials, recording, member.citation, n_samples, needed)
 
 
 def _load(dataset: Dataset, request: Request, ids: Sequence | None) -> tuple[Trials, int | None]:

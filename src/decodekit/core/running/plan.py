@@ -7,8 +7,6 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-import psutil
-
 from decodekit.core.analysis import Task
 from decodekit.core.decoding import CrossValidated
 from decodekit.core.fingerprint import canonical, digest
@@ -16,9 +14,16 @@ from decodekit.core.pipeline import Pipeline
 from decodekit.core.registry import Plugin
 from decodekit.core.running.loading import Loaded, load_sources
 from decodekit.core.spec.choice import Choice
+from decodekit.core.spec.expansion import refuse_too_many_jobs
 from decodekit.core.spec.model import Setting, Spec
 from decodekit.core.study import Study
 from decodekit.errors import DecodekitError, Unsuitable
+from decodekit.io.limits import require, room
+
+# Bytes that any run takes: library code that is read in, the buffers of BLAS, and small tables.
+BASE_MEMORY = 6 * 10**6
+SMALLER = "Use a wider `bin`, a shorter `window`, fewer `channels` or trials, or another method"
+FEWER = "Its results are too many: use fewer windows, `repeats`, `draws` or rows"
 
 
 @dataclass(eq=False)
@@ -94,9 +99,18 @@ class Plan:
         self.cases = list(_cases(spec, data, device))
         self.rows: list[Row] = []
         self.skipped: list[tuple[Row, Unsuitable]] = []
-        for analysis in spec.analyses:
-            for case, pipeline in product(self.cases, self._pipelines(analysis)):
-                self._add(Row(case, pipeline, analysis))
+        self.job_memory = 0  # bytes that the largest job takes
+        self._output_memory = self._n_jobs = 0
+        self._room = room().size
+        rows = [
+            Row(case, pipeline, analysis)
+            for analysis in spec.analyses
+            for case, pipeline in product(self.cases, self._pipelines(analysis))
+        ]
+        with spec.document.at(()):  # before any folds are made, so that it is quick
+            refuse_too_many_jobs(sum(r.case.study.cv.repeats * r.pipeline.draws for r in rows))
+        for row in rows:
+            self._add(row)
         self._refuse_unused_entries()
 
     @cached_property
@@ -115,9 +129,20 @@ class Plan:
         plugins += [source.choice.plugin for source in self.spec.sources if source.choice]
         return {plugin.package: plugin.version for plugin in plugins}
 
-    @cached_property
+    @property
     def peak_memory(self) -> int:
-        return max(job.task.memory(job.row.case.study, job.row.pipeline) for job in self.jobs)
+        """Bytes of the largest job and of all results."""
+        return self.job_memory + self._output_memory
+
+    @property
+    def data_memory(self) -> int:
+        return sum(loaded.trials.data.nbytes for loaded in {case.loaded for case in self.cases})
+
+    @property
+    def memory(self) -> int:
+        """Bytes at the peak of a run on one core: while loading, or with the data and one job."""
+        loading = BASE_MEMORY + max(case.loaded.memory for case in self.cases)
+        return max(loading, self.data_memory + self.peak_memory)
 
     def _pipelines(self, analysis: Choice) -> list[Pipeline]:
         if analysis.example.uses_decoder:
@@ -146,11 +171,23 @@ class Plan:
             except Unsuitable as reason:
                 self.skipped.append((row, reason))
                 return
-            _refuse_too_large(row, max(task.memory(study, row.pipeline) for task in tasks))
+            self._count(row, tasks)
         prefix = row.case.identity, row.pipeline.identity, row.analysis.plugin.version
         row.jobs = [Job(digest(*prefix, task.identity), row, task) for task in tasks]
         row.case.notes += analysis.notes(study, row.pipeline)
         self.rows.append(row)
+
+    def _count(self, row: Row, tasks: list[Task]) -> None:
+        """Add up the jobs and their memory, and refuse too much of either."""
+        self._n_jobs += len(tasks)
+        refuse_too_many_jobs(self._n_jobs)
+        study, one_of_each_size = row.case.study, {task.size_key: task for task in tasks}.values()
+        needed = max(task.memory(study, row.pipeline) for task in one_of_each_size)
+        self.job_memory = max(self.job_memory, BASE_MEMORY + needed)
+        self._output_memory += sum(task.output_memory(study) for task in tasks)
+        if self.peak_memory > self._room:
+            is_job = needed > self._output_memory
+            require(self.peak_memory, *((str(row), SMALLER) if is_job else ("the run", FEWER)))
 
     def _which(self, case: Case) -> str:
         return case.loaded.label if len(self.cases) > 1 else ""
@@ -186,11 +223,3 @@ def _cases(spec: Spec, data: Any, device: str) -> Iterator[Case]:
             with spec.document.at(("cv",)):
                 study.splitter  # noqa: B018 - checks `group_by`
             yield Case(loaded, setting, study)
-
-
-def _refuse_too_large(row: Row, needed: int) -> None:
-    if needed > (available := psutil.virtual_memory().total):
-        raise DecodekitError(
-            f"{row} needs about {needed / 1e9:.0f} GB, but this machine has "
-            f"{available / 1e9:.0f} GB. Use a wider `bin`, a shorter `window`, or fewer `channels`"
-        )

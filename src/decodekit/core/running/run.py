@@ -6,7 +6,6 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import psutil
 from joblib import cpu_count
 
 from decodekit.core.code import Code, Codebase
@@ -19,8 +18,10 @@ from decodekit.core.running.record import run_record
 from decodekit.core.running.runner import Done, bundled, run_locally
 from decodekit.core.running.threads import one_thread
 from decodekit.errors import DecodekitError, JobsFailed
+from decodekit.io.limits import free_memory
 
 Progress = Callable[[int, int], None]  # fits done, and fits to do
+WORKER_MEMORY = 3 * 10**8  # bytes that a worker process takes for its imports
 
 
 def execute(
@@ -34,7 +35,7 @@ def execute(
     finish: Callable[[Results], object] | None = None,
 ) -> Results:
     """`finish` is called with the saved results, while the folder is still locked."""
-    started, workers = time.perf_counter(), _workers(jobs, plan.peak_memory)
+    started, workers = time.perf_counter(), _workers(jobs, plan)
     with claimed(out, plan, overwrite=overwrite) if out else nullcontext() as folder:
         named, code = _named_by_code(plan) if out else ({job.key: job for job in plan.jobs}, {})
         saved = saved_outputs(folder, named) if folder else {}
@@ -98,9 +99,12 @@ def _failure(failures: list[tuple[Job, Done]], results: Results | None) -> Excep
     return failure
 
 
-def _workers(jobs: int | None, memory_per_job: int) -> int:
+def _workers(jobs: int | None, plan: Plan) -> int:
+    """As many as are asked for, or as there are cores for this process, if memory allows."""
     if jobs is None or jobs == -1:
-        return max(1, min(cpu_count(), psutil.virtual_memory().available // max(1, memory_per_job)))
+        jobs = cpu_count()  # which heeds CPU affinity and cgroup quotas
     if jobs < 1:
         raise DecodekitError(f"--jobs must be at least 1, not {jobs}")
-    return jobs
+    in_threads = all(job.task.threadsafe for job in plan.jobs)
+    each = plan.job_memory + (0 if in_threads else WORKER_MEMORY)
+    return max(1, min(jobs, free_memory() // each))

@@ -1,6 +1,7 @@
 """Executes jobs: in this process, in threads, in worker processes, or on a Dask cluster."""
 
 import os
+import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ from decodekit.core.running.threads import one_thread
 from decodekit.core.storage import delete_partial_files, save_tree
 from decodekit.core.study import Study
 from decodekit.errors import DecodekitError
+from decodekit.io.limits import room
 from decodekit.io.mapping import for_workers
 
 # Worker processes take seconds to start, so they must have at least this much work waiting.
@@ -81,6 +83,8 @@ def run_bundle(study: Study, work: list, folder: Path | None) -> list[Done]:
         started = time.perf_counter()
         try:
             done = Done(key, task.run(study, pipeline, shared))
+        except MemoryError as error:
+            done = Done(key, error=f"out of memory ({error}): {room()}")
         except Exception as error:
             trace = None if isinstance(error, DecodekitError) else traceback.format_exc()
             done = Done(key, error=f"{type(error).__name__}: {error}", trace=trace)
@@ -143,7 +147,7 @@ def _in_processes(bundles: list[Bundle], workers: int, folder: Path | None) -> I
         return_as="generator_unordered",
         batch_size=1,
         initializer=_start_worker,
-        initargs=(os.getpid(), len(_workers_code)),  # joblib reuses workers until these change
+        initargs=(os.getpid(), (len(_workers_code), *sys.path)),
     )
     sent = {study: _to_send(study) for study in {bundle.study for bundle in bundles}}
     for finished in parallel(
@@ -165,8 +169,11 @@ def run_in_worker(study: Study, work: list, folder: Path | None = None) -> list[
         return run_bundle(study, work, folder)
 
 
-def _start_worker(parent: int, generation: int) -> None:
-    """End with the parent. Otherwise a killed run's workers would compute on for minutes."""
+def _start_worker(parent: int, code: tuple) -> None:
+    """End with the parent. Otherwise a killed run's workers would compute on for minutes.
+
+    joblib reuses workers until these arguments change, so new `code` gets new workers.
+    """
 
     def watch() -> None:
         while os.getppid() == parent:

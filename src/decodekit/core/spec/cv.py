@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import BaseModel, Field
 
 from decodekit.core.parameters import STRICT
 
@@ -22,7 +22,7 @@ class Cv(BaseModel):
     model_config = STRICT
 
     folds: Annotated[int, Field(ge=2)] | Literal["loo"] = 10
-    repeats: PositiveInt = 1
+    repeats: Annotated[int, Field(gt=0, le=10_000)] = 1
     shuffle: bool | None = None
     group_by: str | list[str] | None = None
     calibration: Annotated[float, Field(gt=0, lt=1)] | None = None

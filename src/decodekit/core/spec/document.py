@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
@@ -16,6 +17,14 @@ from decodekit.errors import DecodekitError
 
 Location = tuple[str | int, ...]
 MOST_VALUES = 100_000  # aliases can multiply a small file without bound
+MOST_LEVELS = 30
+TOO_DEEP = f"the spec is nested more than {MOST_LEVELS} levels deep, or contains itself"
+# Parts of YAML's messages, and what they usually mean in a spec.
+_HINTS = {
+    "mapping values": "check the indent, and that each colon has a plain space after it",
+    "undefined alias": "put a value that starts with * in quotes",
+    "escape": "put a path with backslashes in single quotes, or write it with /",
+}
 _PADDED_OR_GROUPED = re.compile(r"[-+]?0\d+|.*_.*")
 _TAG = "tag:yaml.org,2002:"
 
@@ -80,11 +89,16 @@ class Document:
 
     def _parse(self, source: Any, root: Location, name_line: Any) -> Any:
         yaml = YAML(typ="safe", pure=True)
+        yaml.max_depth = MOST_LEVELS
 
         def build(node: Node, location: Location, place: str) -> Any:
             self.places[location] = place
-            if len(self.places) > MOST_VALUES or len(location) > 30:
-                raise DecodekitError(f"{place}: the spec is too large, or an alias contains itself")
+            if len(location) > MOST_LEVELS:
+                raise DecodekitError(f"{place}: {TOO_DEEP}")
+            if len(self.places) > MOST_VALUES:
+                raise DecodekitError(
+                    f"{place}: the spec is too large, at over {MOST_VALUES:,} values"
+                )
             if isinstance(node, SequenceNode):
                 return [build(n, (*location, i), line(n)) for i, n in enumerate(node.value)]
             if not isinstance(node, MappingNode):
@@ -106,11 +120,12 @@ class Document:
         try:
             tree = yaml.compose(source)
             return None if tree is None else build(tree, root, line(tree))
+        except MaxDepthExceededError as error:
+            raise DecodekitError(f"{name_line(error.problem_mark.line + 1)}: {TOO_DEEP}") from None
         except MarkedYAMLError as error:
             place = name_line(error.problem_mark.line + 1)
             problem = str(error.problem).replace("'\\t'", "tab (indent with spaces)")
-            if "mapping values" in problem:
-                problem += "; check the indent, and that each colon has a plain space after it"
+            problem += "".join(f"; {hint}" for part, hint in _HINTS.items() if part in problem)
             raise DecodekitError(f"{place}: not valid YAML: {problem}") from error
         except YAMLError as error:
             raise DecodekitError(f"{self.path}: not UTF-8 text; save it as UTF-8") from error
@@ -169,10 +184,12 @@ def _scalar(node: Node, yaml: YAML, place: str) -> Any:
     return value
 
 
-def _copied(value: Any) -> Any:
+def _copied(value: Any, level: int = 0) -> Any:
     """The caller's containers as new dicts and lists, with NumPy values as Python's."""
+    if level > MOST_LEVELS:
+        raise DecodekitError(TOO_DEEP)
     if isinstance(value, Mapping):
-        return {key: _copied(item) for key, item in value.items()}
+        return {key: _copied(item, level + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_copied(item) for item in value]
+        return [_copied(item, level + 1) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value

@@ -7,6 +7,7 @@ from typing import Any
 from decodekit.errors import DecodekitError
 
 MOST_ROWS = 10_000
+MOST_JOBS = 1_000_000
 Varied = dict[str, Any]
 
 
@@ -49,6 +50,14 @@ def variants(value: Any, column: tuple[str, ...], key: tuple = ()) -> list[tuple
 def refuse_too_many(rows: int) -> None:
     if rows > MOST_ROWS:
         raise DecodekitError(f"the spec asks for {rows:,} rows; the limit is {MOST_ROWS:,}")
+
+
+def refuse_too_many_jobs(jobs: int) -> None:
+    if jobs > MOST_JOBS:
+        raise DecodekitError(
+            f"the spec asks for {jobs:,} jobs or more; the limit is {MOST_JOBS:,}. "
+            "Use fewer `repeats`, `draws`, `permutations`, windows or rows"
+        )
 
 
 def cell_text(value: Any) -> Any:

@@ -1,9 +1,11 @@
 """The spec's own keys, and their expansion into datasets, pipelines and analyses."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from glob import escape, glob
+from glob import glob
 from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +18,7 @@ from decodekit.core.pipeline import Pipeline
 from decodekit.core.spec.choice import Choice
 from decodekit.core.spec.cv import Cv
 from decodekit.core.spec.document import Document, Location, as_mapping
-from decodekit.core.spec.expansion import Varied, alternatives, refuse_too_many, variants
+from decodekit.core.spec.expansion import MOST_ROWS, Varied, alternatives, refuse_too_many, variants
 from decodekit.errors import DecodekitError, unknown
 
 
@@ -81,6 +83,13 @@ class Spec:
             Pipeline(selector, chain, denoiser, decoder, varied)
             for selector, (chain, varied), denoiser, decoder in product(*stages)
         ]
+        for pipeline in self.pipelines:
+            tuned = [values for choice in pipeline.choices for values in choice.tuned.values()]
+            if (count := prod(map(len, tuned))) > MOST_ROWS:
+                with document.at(()):
+                    raise DecodekitError(
+                        f"`tune` asks for {count:,} combinations; the limit is {MOST_ROWS:,}"
+                    )
 
     def _settings(self) -> list[Setting]:
         content, settings = self.document.content, []
@@ -181,12 +190,21 @@ class Spec:
         path = self._path(text)
         if path.exists():
             return [path], False
-        pattern = Path(escape(str(self.document.folder))) / Path(text).expanduser()
-        if found := sorted(glob(str(pattern), recursive=True)):  # noqa: PTH207
-            return [Path(name) for name in found], True
-        beside = sorted(p.name for p in path.parent.iterdir()) if path.parent.is_dir() else []
-        hint = f": {unknown('file', path.name, beside)}" if beside else ""
-        raise DecodekitError(f"{path} does not exist{hint}", key="path")
+        # A folder that exists is no pattern, even if it is called "run [1]".
+        root = next(folder for folder in (*path.parents, Path()) if folder.is_dir())
+        pattern = str(path.relative_to(root))
+        if found := sorted(glob(pattern, root_dir=root, recursive=True)):  # noqa: PTH207
+            return [root / name for name in found], True
+        raise DecodekitError(f"{path} does not exist{_why_missing(path, str(text))}", key="path")
+
+
+def _why_missing(path: Path, text: str) -> str:
+    if "\\" in text and os.sep == "/":
+        return "; it is written for Windows. Give this machine's path, with / between folders"
+    if "$" in text:
+        return "; variables such as $HOME are not expanded. Write the path out, or use ~"
+    beside = sorted(p.name for p in path.parent.iterdir()) if path.parent.is_dir() else []
+    return f": {unknown('file', path.name, beside)}" if beside else ""
 
 
 def _name(entry: dict, default: str) -> str:

@@ -1,13 +1,22 @@
 """Fits every model to its view of the trials, weighs them, and scores new trials."""
 
 from collections.abc import Callable
+from math import ceil
 from typing import Any
 
 import numpy as np
 
-from decodekit.numerics.ensemble.folds import held_out_sets
+from decodekit.numerics.ensemble.folds import ENOUGH_TRIALS, FOLDS, held_out_sets
 from decodekit.numerics.ensemble.gaussian import gaussian
-from decodekit.numerics.ensemble.modes import Modes, View, batches, scaled_modes, viewed
+from decodekit.numerics.ensemble.modes import (
+    VALUES_AT_ONCE,
+    Modes,
+    View,
+    batches,
+    octaves,
+    scaled_modes,
+    viewed,
+)
 from decodekit.numerics.ensemble.moments import Moments
 from decodekit.numerics.ensemble.poisson import poisson
 from decodekit.numerics.ensemble.pooling import hedged, log_class_prior, pool_weights, tempered
@@ -55,6 +64,17 @@ def ensemble_scores(fitted: Fitted, X: np.ndarray) -> np.ndarray:
                 evidence = tempered(log_likelihoods(modes, model["weights"], model["offsets"]))
                 scores[rows] += model["choices"]["weight"] * evidence
     return hedged(scores, fitted["n_trials"])
+
+
+def ensemble_memory(trials: int, channels: int, bins: int, classes: int, itemsize: int) -> int:
+    """About the bytes that a fit takes, besides one copy of the trials."""
+    means = channels * bins * classes
+    folds = min(FOLDS, ceil(FOLDS * ENOUGH_TRIALS / trials))
+    sets = min(folds + 1, max(1, VALUES_AT_ONCE // max(means, channels**2)))
+    # One scatter matrix for each octave of modes, and the steps that whiten them.
+    matrices = (itemsize * (octaves(bins)[-1] + 3) + 32 * (bins > 1) + 16) * channels**2
+    residuals = 3 * itemsize * min(sets * trials * channels * bins, VALUES_AT_ONCE)
+    return int(sets * (matrices + 64 * means) + residuals)
 
 
 def _totals(X: np.ndarray) -> np.ndarray:

@@ -20,6 +20,8 @@ from decodekit.plugins.analyses._noise import NoiseAnalysis, result
 from decodekit.plugins.analyses._weights import check_decoders, named_decoders, weight_angles
 
 HISTOGRAM_EDGES = np.linspace(-1, 1, 81).round(3)
+# Most of it goes to the sorted copies behind the Wasserstein distance.
+BYTES_PER_MATRIX_ENTRY = 90
 
 
 @plugin
@@ -45,6 +47,17 @@ class Correlations(NoiseAnalysis):
         if _degrees_of_freedom(study.codes[study.held_out_rows(pipeline)[1]]) < 2:
             raise Unsuitable("noise correlations need repeated trials of a class")
         check_decoders(named_decoders(self.decoders or []), info)
+
+    def memory(self, study: Study, pipeline: Pipeline) -> int:
+        size = study.held_out_size(pipeline)
+        pairs = size.channels**2
+        if pipeline.preprocess or pipeline.denoiser:
+            before = (
+                pipeline.selector.example.k if pipeline.selector else study.trials.data.shape[1]
+            )
+            pairs = max(pairs, before**2)
+        samples = size.trials * (size.channels if self.over == "counts" else size.features)
+        return 2 * size.bytes + 16 * samples + BYTES_PER_MATRIX_ENTRY * pairs
 
     def own_stages(self) -> list[Choice]:
         return list(named_decoders(self.decoders or []).values())

@@ -34,6 +34,11 @@ class Embedding(Analysis):
     max_shift: MaxShift = 0.1
     perplexity: PositiveFloat = 30.0
 
+    def memory(self, study: Study, pipeline: Pipeline) -> int:
+        size = study.held_out_size(pipeline)
+        neighbours = size.trials * min(size.trials, 3 * int(self.perplexity))
+        return 2 * size.bytes + Pca(n_components=self.n_components).memory(size) + 80 * neighbours
+
     def run(self, study: Study, pipeline: Pipeline) -> Findings:
         held = study.held_out(pipeline)
         components = Pca(n_components=self.n_components).fit_transform(

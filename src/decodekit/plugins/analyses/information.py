@@ -41,7 +41,7 @@ class Information(NoiseAnalysis):
     citation = "Kafashan et al. 2021, Nat Commun 12:473"
 
     steps: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (1,)
-    orders: PositiveInt = 200
+    orders: Annotated[int, Field(gt=0, le=100_000)] = 200
     criterion: Annotated[float, Field(gt=0.5, lt=1)] = 0.8
 
     def check(self, study: Study, pipeline: Pipeline) -> None:
@@ -66,6 +66,12 @@ class Information(NoiseAnalysis):
             f"{fewest} trials in the smallest class support no more."
         )
         return [note] if size < count else []
+
+    def memory(self, study: Study, pipeline: Pipeline) -> int:
+        size = study.held_out_size(pipeline)
+        n_curves = max(self.orders, FEWEST_ORDERS_PER_PAIR * len(_pairs(study, 1)))
+        curves = 32 * n_curves * min(size.channels, size.trials)
+        return 2 * size.bytes + 32 * size.trials * size.channels + 40 * size.channels**2 + curves
 
     def measure(self, study: Study, pipeline: Pipeline, held: HeldOut) -> Findings:
         totals, codes = held.after.sum(axis=2, dtype=float), study.codes[held.rows]

@@ -13,6 +13,7 @@ from decodekit.errors import DecodekitError
 
 Correlation = Annotated[float, Field(ge=0, le=0.8)]
 RANDOM_MODES = 4
+BYTES_PER_COUNT = 28  # while it is drawn: its mean, with its gain, and the draw in two types
 
 
 @plugin

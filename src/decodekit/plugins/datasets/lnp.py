@@ -13,6 +13,7 @@ from decodekit.core.trials import Trials
 from decodekit.core.units import Duration
 from decodekit.errors import DecodekitError
 from decodekit.plugins.datasets._simulator import (
+    BYTES_PER_COUNT,
     PoissonSimulator,
     bin_centres,
     finest_bin,
@@ -62,6 +63,12 @@ class Lnp(PoissonSimulator):
     baseline: NonNegativeFloat = 2.0
     duration: Duration = 0.5
     pixel_noise: NonNegativeFloat | None = None
+
+    def memory(self, request: Request) -> int:
+        n_trials = self.repeats * self.n_classes * len(self.contrasts)
+        n_bins = self.duration / finest_bin(request, USUAL_BIN)
+        images = 4 * PIXELS**2 * (n_trials + 4 * self.n_channels)
+        return int(BYTES_PER_COUNT * n_trials * self.n_channels * n_bins + images)
 
     def load(self, request: Request) -> Trials:
         period = 360.0 if self.directions or request.period == 360 else 180.0

@@ -10,6 +10,7 @@ from decodekit.core.data.dataset import Request
 from decodekit.core.parameters import plugin
 from decodekit.core.trials import Trials
 from decodekit.plugins.datasets._simulator import (
+    BYTES_PER_COUNT,
     Correlation,
     PoissonSimulator,
     bin_centres,
@@ -38,6 +39,12 @@ class SimCenterOut(PoissonSimulator):
     n_classes: Annotated[int, Field(ge=2, le=72)] = 8
     correlation: Correlation = 0.1
     depth: Annotated[PositiveFloat, Field(le=3)] = 0.8
+
+    def memory(self, request: Request) -> int:
+        n_bins = (STOP - START) / finest_bin(request, USUAL_BIN)
+        return int(
+            (BYTES_PER_COUNT + 16) * self.repeats * self.n_classes * self.n_channels * n_bins
+        )
 
     def load(self, request: Request) -> Trials:
         rng, count = self.population_rng(), self.n_channels

@@ -47,6 +47,9 @@ class SimGaussian(Simulator):
         slopes, covariance = self.moments()
         return float(slopes @ np.linalg.solve(covariance, slopes))
 
+    def memory(self, request: Request) -> int:
+        return 8 * self.n_channels * (6 * self.n_channels + 8 * self.repeats)
+
     def load(self, request: Request) -> Trials:
         rng = self.trial_rng()
         codes = interleaved(2, self.repeats, rng)

@@ -9,6 +9,7 @@ from decodekit.core.data.dataset import Request
 from decodekit.core.parameters import plugin
 from decodekit.core.trials import Trials
 from decodekit.plugins.datasets._simulator import (
+    BYTES_PER_COUNT,
     Correlation,
     PoissonSimulator,
     bin_centres,
@@ -47,6 +48,10 @@ class SimHandwriting(PoissonSimulator):
     depth: Spread = 0.2
     tempo_jitter: Spread = 0.15
     drift: Spread = 0.1
+
+    def memory(self, request: Request) -> int:
+        n_bins = (STOP - START) / finest_bin(request, USUAL_BIN)
+        return int(BYTES_PER_COUNT * self.repeats * self.n_classes * self.n_channels * n_bins)
 
     def load(self, request: Request) -> Trials:
         rng, count = self.population_rng(), self.n_channels

@@ -64,6 +64,12 @@ class SimV1V4(Simulator):
     n_classes: Annotated[int, Field(ge=2, le=len(SHAPES))] = len(SHAPES)
     signal: NonNegativeFloat = 0.5
 
+    def memory(self, request: Request) -> int:
+        start, stop = request.window or (START, STOP)
+        n_bins = min(stop - start, STOP - START) / (request.bin or USUAL_BIN)
+        per_channel = 4 * self.repeats * self.n_classes * (n_bins + 2 * BINS_PER_BLOCK)
+        return int(self.n_channels * (per_channel + 12_000))  # and the grid on its field
+
     def load(self, request: Request) -> Trials:
         bin = request.bin or USUAL_BIN
         start, stop = request.window or (START, STOP)

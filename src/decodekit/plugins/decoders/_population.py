@@ -8,6 +8,7 @@ from pydantic import PositiveFloat
 from decodekit.core.channel_units import levelled, unit_gains
 from decodekit.core.estimators import Decoder
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.errors import DecodekitError, listing
 from decodekit.numerics.circular import circular_difference
 
@@ -38,6 +39,9 @@ class PointEstimator(Decoder):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Weights (2 x channels) and offsets, given each class's (cosine, sine)."""
         raise NotImplementedError
+
+    def memory(self, size: Size) -> int:
+        return 32 * size.trials * size.channels
 
     def fit(self, X: Any, y: Any, info: Any = None) -> Self:
         self.period_ = float(self.period or info.period)

@@ -5,10 +5,12 @@ from typing import Any, Self
 import numpy as np
 from pydantic import PositiveFloat
 
+from decodekit.core.channel_units import levelled, unit_gains
 from decodekit.core.estimators import LikelihoodDecoder
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.errors import DecodekitError, listing
-from decodekit.numerics.ensemble.fitting import ensemble_scores, fit_ensemble
+from decodekit.numerics.ensemble.fitting import ensemble_memory, ensemble_scores, fit_ensemble
 from decodekit.numerics.saturation import saturated
 
 
@@ -26,17 +28,25 @@ class Auto(LikelihoodDecoder):
 
     period: PositiveFloat | None = None
 
+    gains_ = None  # the ensemble is in their units
+
+    def memory(self, size: Size) -> int:
+        return size.bytes + ensemble_memory(
+            size.trials, size.channels, size.bins, size.classes, size.itemsize
+        )
+
     def fit(self, X: Any, y: Any, info: Any = None) -> Self:
         turns = self._turns(self.period or info.period)
         codes, groups = self.encode(y), info.groups
         if (unusable := _artefacts(X, codes)).any():
             X, codes = X[~unusable], codes[~unusable]
             groups = None if groups is None else groups[~unusable]
-        self.ensemble_ = fit_ensemble(X, codes, turns, groups)
+        self.gains_ = unit_gains(X, info)
+        self.ensemble_ = fit_ensemble(levelled(X, self.gains_), codes, turns, groups)
         return self
 
     def class_scores(self, X: Any) -> np.ndarray:
-        return ensemble_scores(self.ensemble_, X)
+        return ensemble_scores(self.ensemble_, levelled(X, self.gains_))
 
     def tables(self) -> dict[str, dict[str, Any]]:
         chosen = {

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.numerics.temporal import ThreeTaps
 from decodekit.plugins._classifier import NetworkDecoder
 from decodekit.plugins._network import Share
@@ -58,6 +59,12 @@ class Cnn(MixedPrecision, NetworkDecoder):
     width: PositiveInt = 32
     layers: PositiveInt = 3
     dropout: Share = 0.5
+
+    def n_weights(self, size: Size) -> int:
+        return 3 * self.width * (size.channels + self.layers * self.width)
+
+    def n_activations(self, size: Size) -> int:
+        return 3 * size.features + 8 * self.layers * self.width * size.bins
 
     def build(self) -> CnnModule:
         n_channels = self.input_shape_[0]

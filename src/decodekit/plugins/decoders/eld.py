@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat
 from decodekit.core.estimators import LikelihoodDecoder
 from decodekit.core.info import Info
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.errors import Unsuitable
 from decodekit.numerics.empirical import fit_log_likelihood, inner_folds
 from decodekit.plugins._citations import GRAF
@@ -41,6 +42,10 @@ class Eld(LikelihoodDecoder):
         super().check(info)
         if self.pairs == "circle" and not (self.period or info.period):
             raise Unsuitable("`pairs: circle` needs labels that are angles: give `period`")
+
+    def memory(self, size: Size) -> int:
+        n_pairs = size.classes * (size.classes - 1) // 2
+        return 56 * size.trials * size.channels + 48 * n_pairs * (size.trials + 2 * size.channels)
 
     def fit(self, X: Any, y: Any, info: Any = None) -> Self:
         codes, rng = self.encode(y), np.random.default_rng(self.random_state)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.numerics.temporal import GruRecurrence
 from decodekit.plugins._classifier import NetworkDecoder
 from decodekit.plugins._network import Share
@@ -69,6 +70,12 @@ class Gru(MixedPrecision, NetworkDecoder):
     width: PositiveInt = 128
     layers: PositiveInt = 3
     dropout: Share = 0.6
+
+    def n_weights(self, size: Size) -> int:
+        return 6 * self.width * (size.channels + (3 * self.layers - 2) * self.width)
+
+    def n_activations(self, size: Size) -> int:
+        return 3 * size.features + 28 * self.layers * self.width * size.bins
 
     def build(self) -> GruModule:
         n_channels = self.input_shape_[0]

@@ -7,7 +7,9 @@ from torch import nn
 
 from decodekit.core.info import Info
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.errors import DecodekitError
+from decodekit.numerics.batches import CHUNK_TRIALS, CHUNK_VALUES
 from decodekit.plugins._classifier import NetworkDecoder, flat_head, time_embedding
 from decodekit.plugins._network import Share
 
@@ -41,6 +43,20 @@ class ITransformer(NetworkDecoder):
             raise DecodekitError(
                 f"width ({self.width}) must be a multiple of heads ({self.heads})", key="width"
             )
+
+    def n_weights(self, size: Size) -> int:
+        return self.width * (
+            size.bins + size.channels * size.classes + 8 * self.layers * self.width
+        )
+
+    def n_activations(self, size: Size) -> int:
+        return 3 * size.features + 24 * self.layers * self.width * size.channels
+
+    def memory(self, size: Size) -> int:
+        """Outside training, PyTorch forms the attention matrices of a whole batch."""
+        batch = max(self.batch_size, min(CHUNK_TRIALS, CHUNK_VALUES // size.features))
+        attention = 4 * min(batch, size.trials) * self.heads * size.channels**2
+        return super().memory(size) + attention
 
     def build(self) -> nn.Module:
         n_channels, n_bins = self.input_shape_

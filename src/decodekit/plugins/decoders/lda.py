@@ -22,6 +22,7 @@ class Lda(LinearDecoder, LikelihoodDecoder):
     shrinkage: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = "auto"
 
     citation = "Ledoit and Wolf 2004, J Multivar Anal 88:365"
+    weight_copies = 10
 
     def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
         shrinkage = None if self.shrinkage == "auto" else self.shrinkage

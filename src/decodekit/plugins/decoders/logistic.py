@@ -8,6 +8,7 @@ from pydantic import PositiveFloat
 from decodekit.core.estimators import LikelihoodDecoder
 from decodekit.core.linear import LinearDecoder
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.numerics.design import Design, Downdated, transposed
 from decodekit.numerics.hinge import inverse_cholesky
 from decodekit.numerics.logistic import Features, Loss, fit_logistic
@@ -27,6 +28,10 @@ class Logistic(LinearDecoder, LikelihoodDecoder):
     """
 
     C: PositiveFloat = 1.0
+
+    def gram_memory(self, size: Size) -> int:
+        """Only wide input is solved through the trials' kernel, in double precision."""
+        return 10 * size.gram_bytes * (size.features > 2 * size.trials)
 
     def fit_stack(
         self, stack: Stack, labelings: np.ndarray, n_classes: int

@@ -7,6 +7,7 @@ import numpy as np
 from decodekit.core.info import Info
 from decodekit.core.linear import LinearDecoder
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.errors import Unsuitable
 from decodekit.numerics.design import Labelings
 from decodekit.numerics.shrinkage import inverse_sd
@@ -27,6 +28,9 @@ class MaxCorrelation(LinearDecoder):
         super().check(info)
         if info.n_channels * info.n_bins < 2:
             raise Unsuitable("a correlation needs more than one channel or bin")
+
+    def gram_memory(self, size: Size) -> int:
+        return 0
 
     def fit_stack(
         self, stack: Stack, labelings: np.ndarray, n_classes: int

@@ -7,6 +7,7 @@ from pydantic import PositiveInt
 from torch import nn
 
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.plugins._classifier import FIRST_WEIGHTS, NetworkDecoder
 from decodekit.plugins._network import Share
 
@@ -27,6 +28,12 @@ class Mlp(NetworkDecoder):
     layers: PositiveInt = 1
     activation: Literal["relu", "sigmoid", "tanh"] = "relu"
     dropout: Share = 0.5
+
+    def n_weights(self, size: Size) -> int:
+        return self.width * (size.features + (self.layers - 1) * self.width)
+
+    def n_activations(self, size: Size) -> int:
+        return 3 * size.features + 4 * self.layers * self.width
 
     def build(self) -> nn.Module:
         module = nn.Sequential(nn.Flatten())

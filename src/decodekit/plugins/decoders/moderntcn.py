@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.plugins._classifier import NetworkDecoder, flat_head, time_embedding
 from decodekit.plugins._network import Share
 
@@ -98,6 +99,13 @@ class ModernTcn(NetworkDecoder):
     stride: PositiveInt | None = None
     kernel: PositiveInt = 9
     dropout: Share = 0.3
+
+    def n_weights(self, size: Size) -> int:
+        return 2 * self.layers * self.width * size.channels * (size.channels + self.width)
+
+    def n_activations(self, size: Size) -> int:
+        n_patches = size.bins // self.stride if self.stride else min(size.bins, MOST_PATCHES)
+        return 3 * size.features + 20 * self.layers * self.width * size.channels * n_patches
 
     def build(self) -> nn.Module:
         n_channels, n_bins = self.input_shape_

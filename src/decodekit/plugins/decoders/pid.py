@@ -7,6 +7,7 @@ from pydantic import PositiveFloat
 from decodekit.core.estimators import LikelihoodDecoder
 from decodekit.core.linear import LinearDecoder
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.numerics.poisson import fit_poisson
 from decodekit.numerics.stack import Readout, Stack
 from decodekit.plugins._citations import GRAF
@@ -27,6 +28,9 @@ class Pid(LinearDecoder, LikelihoodDecoder):
 
     needs_counts = sums_window = True
     citation = GRAF
+
+    def gram_memory(self, size: Size) -> int:
+        return 0
 
     def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
         return fit_poisson(stack, labelings, n_classes, self.pseudocount, self.priors == "equal")

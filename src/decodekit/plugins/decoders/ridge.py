@@ -20,6 +20,8 @@ class Ridge(LinearDecoder):
 
     alpha: PositiveFloat | Literal["auto"] = "auto"
 
+    weight_copies = 1
+
     def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
         alpha = stack.X.shape[2] if self.alpha == "auto" else self.alpha
         indicators = Labelings(labelings, n_classes, stack.dtype)

@@ -10,6 +10,7 @@ from pydantic import PositiveFloat, PositiveInt
 from decodekit.core.info import Info
 from decodekit.core.linear import StackedDecoder
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.errors import DecodekitError
 from decodekit.numerics.design import Design
 from decodekit.numerics.kernels import Kernel
@@ -81,6 +82,7 @@ class Svm(StackedDecoder):
     """
 
     citation = "Cortes and Vapnik (1995), Machine Learning 20:273"
+    weight_copies = 1
 
     C: PositiveFloat = 1.0
     kernel: Literal["linear", "polynomial", "poly", "gaussian", "rbf"] = "linear"
@@ -91,6 +93,15 @@ class Svm(StackedDecoder):
         super().check(info)
         if self.kernel == "linear" and self.gamma != "scale":
             raise DecodekitError("gamma needs a `kernel` other than linear", key="gamma")
+
+    def gram_memory(self, size: Size) -> int:
+        """The kernel of all trials, the matrices of one pair of classes, and all multipliers."""
+        in_pair = 2 * size.trials // size.classes
+        multipliers = 48 * size.windows * size.labelings * size.trials * (size.classes - 1)
+        if self.kernel == "linear" and size.trials > KERNEL_SIZE_LIMIT * size.features:
+            return multipliers + 48 * in_pair * min(in_pair, size.features)
+        copies = 1 if self.kernel == "linear" else 3
+        return multipliers + 4 * copies * size.windows * size.trials**2 + 32 * in_pair**2
 
     def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Duels]:
         first, second = np.triu_indices(n_classes, 1)

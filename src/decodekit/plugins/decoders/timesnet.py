@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.plugins._classifier import FIRST_WEIGHTS, NetworkDecoder, flat_head
 from decodekit.plugins._network import Share
 
@@ -112,6 +113,12 @@ class TimesNet(NetworkDecoder):
     periods: PositiveInt = 3
     kernels: PositiveInt = 3
     dropout: Share = 0.5
+
+    def n_weights(self, size: Size) -> int:
+        return self.width * (3 * size.channels + 3 * self.layers * self.width * self.kernels**3)
+
+    def n_activations(self, size: Size) -> int:
+        return 3 * size.features + 12 * self.layers * self.periods * self.width * size.bins
 
     def build(self) -> nn.Module:
         n_channels, n_bins = self.input_shape_

@@ -1,13 +1,14 @@
 """Nearest neighbours under a time-warp distance."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from sklearn.utils import gen_batches
 
 from decodekit.core.estimators import ScoringDecoder
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.core.units import Duration
 from decodekit.numerics.classes import class_means
 from decodekit.numerics.shrinkage import inverse_sd
@@ -39,9 +40,14 @@ class WarpKnn(ScoringDecoder):
     average_smoothing: Duration = 0.05
     shortest: PositiveFloat = 0.7
     longest: PositiveFloat = 1.42
-    stretches: PositiveInt = 15
+    stretches: Annotated[int, Field(gt=0, le=1000)] = 15
 
     citation = "Willett et al. 2021, Nature 593:249"
+
+    def memory(self, size: Size) -> int:
+        trajectories = 8 * size.trials * min(self.components, size.channels) * size.bins
+        distances = 32 * min(TRIALS_AT_ONCE, size.trials) * size.trials
+        return 2 * size.bytes + 3 * trajectories + distances + 32 * size.bins**2
 
     def fit(self, X: Any, y: Any, info: Any = None) -> Self:
         _, n_channels, n_bins = X.shape

@@ -1,6 +1,7 @@
 """What the five baseline denoisers share: their input, their training target and their loss."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 
 from decodekit.core.estimators import Denoiser
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.numerics.shrinkage import within_class
 from decodekit.plugins._network import Network, Share
 from decodekit.plugins.denoisers._labelled import repeated_codes, varying
@@ -58,6 +60,11 @@ class SeriesDenoiser(Network, Denoiser):
 
     def loss(self, module: Any, series: Tensor, targets: Tensor) -> Tensor:
         return nn.functional.mse_loss(self.denoised(module, series), targets)
+
+    def memory(self, size: Size) -> int:
+        """An item of a batch is one channel's time course."""
+        passes = replace(size, trials=self.batch_size)
+        return super().memory(passes) + 7 * size.bytes
 
     def fit(self, X: np.ndarray, y: Any = None, info: Any = None) -> Self:
         codes = repeated_codes(y)

@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from decodekit.core.estimators import Denoiser
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.plugins._network import Network, Share
 from decodekit.plugins.denoisers._decorrnet_layers import AsPrinted, Reading, Residual
 from decodekit.plugins.denoisers._labelled import repeated_codes, varying
@@ -47,6 +48,18 @@ class DeCorrNet(Network, Denoiser):
 
     needs_simultaneous = True
     citation = "Tan, Qi and Wang 2025"
+
+    def n_weights(self, size: Size) -> int:
+        if self.variant == "paper":
+            return 2 * self.width * size.features + 3 * size.bins**2
+        return 4 * (size.classes * size.features + self.width * size.channels)
+
+    def n_activations(self, size: Size) -> int:
+        return 16 * size.features
+
+    def memory(self, size: Size) -> int:
+        axes = 16 * min(size.channels, size.trials * size.bins) ** 2
+        return super().memory(size) + 6 * size.bytes + axes
 
     def build(self) -> Reading:
         reading = AsPrinted if self.variant == "paper" else Residual

@@ -5,6 +5,7 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.plugins.denoisers._series import SeriesDenoiser, zeroed
 
 
@@ -20,6 +21,12 @@ class DeepFilter(SeriesDenoiser):
     lr: PositiveFloat = 1e-3
 
     citation = "Romero, Pinol and Vazquez-Seisdedos 2021"
+
+    def n_weights(self, size: Size) -> int:
+        return 32 * self.width**2
+
+    def n_activations(self, size: Size) -> int:
+        return 20 * self.width * size.bins
 
     def build(self) -> nn.Module:
         return FilterStack(self.width)

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.plugins.denoisers._series import SeriesDenoiser, zeroed
 
 # The noise SD relative to the signal's gain, sqrt((1 - abar) / abar), at each of DDPM's steps.
@@ -31,6 +32,12 @@ class Diffusion(SeriesDenoiser):
     steps: Annotated[int, Field(ge=1, le=FIRST_STEP)] = 1
 
     citation = "Ho, Jain and Abbeel 2020"
+
+    def n_weights(self, size: Size) -> int:
+        return 20 * self.width**2
+
+    def n_activations(self, size: Size) -> int:
+        return 16 * self.width * size.bins
 
     def build(self) -> nn.Module:
         return ReverseProcess(self.width, self.steps)

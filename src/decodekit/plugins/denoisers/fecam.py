@@ -6,6 +6,7 @@ from scipy.fft import dct
 from torch import Tensor, nn
 
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.plugins.denoisers._series import SeriesDenoiser, zeroed
 
 
@@ -14,6 +15,12 @@ class Fecam(SeriesDenoiser):
     """Frequency-enhanced attention and a linear layer, adapted to learn from the class means."""
 
     citation = "Jiang et al. 2023"
+
+    def n_weights(self, size: Size) -> int:
+        return 6 * size.bins**2
+
+    def n_activations(self, size: Size) -> int:
+        return 12 * size.bins
 
     def build(self) -> nn.Module:
         return FrequencyAttention(self.input_shape_[1])

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.plugins.denoisers._series import SeriesDenoiser, zeroed
 
 COMPRESSION = 0.3
@@ -29,6 +30,12 @@ class Mecge(SeriesDenoiser):
     lr: PositiveFloat = 0.01
 
     citation = "Hung et al. 2024"
+
+    def n_weights(self, size: Size) -> int:
+        return 16 * self.layers * self.width**2
+
+    def n_activations(self, size: Size) -> int:
+        return 200 * self.layers * self.width * size.bins
 
     def build(self) -> nn.Module:
         return Enhancer(self.input_shape_[1], self.width, self.layers)

@@ -9,6 +9,7 @@ from decodekit.core.channel_units import unit_gains
 from decodekit.core.estimators import Denoiser
 from decodekit.core.info import Info
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.core.view import over_time
 
 
@@ -25,6 +26,11 @@ class Pca(Denoiser):
 
     uses_labels = False
     pointwise = True
+
+    def memory(self, size: Size) -> int:
+        shorter = min(size.trials * size.bins, size.channels)
+        is_wide = shorter < size.channels
+        return 2 * size.bytes + 8 * (4 * shorter * size.channels + 2 * shorter**2 * is_wide)
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
         n_channels = X.shape[1]

@@ -4,6 +4,7 @@ from typing import Any, Self
 from decodekit.core.estimators import Denoiser
 from decodekit.core.info import Info
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.core.view import over_time
 
 
@@ -14,6 +15,9 @@ class Pool(Denoiser):
     uses_labels = False
     stateless = True
     output_kind = "same"
+
+    def memory(self, size: Size) -> int:
+        return 2 * size.bytes // size.bins
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
         self.averages_ = info.kind == "continuous"

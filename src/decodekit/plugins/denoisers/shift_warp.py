@@ -9,7 +9,8 @@ from scipy import fft
 from decodekit.core.channel_units import levelled, unit_gains
 from decodekit.core.estimators import Denoiser
 from decodekit.core.parameters import plugin
-from decodekit.core.trials import trial_chunks
+from decodekit.core.size import Size
+from decodekit.core.trials import CHUNK_BYTES, trial_chunks
 
 MaxShift = Annotated[float, Field(ge=0, le=0.5)]
 
@@ -32,6 +33,9 @@ class ShiftWarp(Denoiser):
     rounds: PositiveInt = 20
 
     gains_ = None  # the template is in their units
+
+    def memory(self, size: Size) -> int:
+        return 2 * size.bytes + 4 * min(size.bytes, CHUNK_BYTES)
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
         self.gains_ = unit_gains(X, info)

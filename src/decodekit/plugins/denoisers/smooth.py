@@ -40,4 +40,5 @@ class Smooth(Denoiser):
 
     def _blurred(self, X: np.ndarray) -> np.ndarray:
         # Longer tails would give silent bins a tiny variance, which z-scoring then blows up.
-        return gaussian_filter1d(X, self.sd_in_bins_, mode="constant", truncate=3.0)
+        radius = int(min(3 * self.sd_in_bins_ + 0.5, X.shape[-1]))
+        return gaussian_filter1d(X, self.sd_in_bins_, mode="constant", radius=radius)

@@ -7,6 +7,7 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.plugins.denoisers._series import SeriesDenoiser, zeroed
 
 KERNEL = 13
@@ -28,6 +29,12 @@ class Tcdae(SeriesDenoiser):
     lr: PositiveFloat = 1e-3
 
     citation = "Chen et al. 2024"
+
+    def n_weights(self, size: Size) -> int:
+        return (600 + 100 * self.layers) * self.width**2
+
+    def n_activations(self, size: Size) -> int:
+        return (12 + 6 * self.layers) * self.width * size.bins
 
     def build(self) -> nn.Module:
         return Autoencoder(self.input_shape_[1], self.width, self.layers)

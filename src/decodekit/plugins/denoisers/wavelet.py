@@ -8,6 +8,7 @@ from pydantic import AfterValidator, PositiveInt
 
 from decodekit.core.estimators import Denoiser
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.errors import DecodekitError, unknown
 
 
@@ -39,6 +40,9 @@ class Wavelet(Denoiser):
 
     uses_labels = False
     citation = "Donoho and Johnstone 1994; Chang, Yu and Vetterli 2000"
+
+    def memory(self, size: Size) -> int:
+        return 4 * size.bytes
 
     def fit(self, X: np.ndarray, y: Any = None, info: Any = None) -> Self:
         _, details = self._decompose(X)

@@ -6,6 +6,7 @@ import numpy as np
 
 from decodekit.core.estimators import Denoiser
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.numerics.shared_noise import FEWEST_SAMPLES, bands, contrasts
 from decodekit.numerics.shrinkage import inverse_sd, whitening_matrix
 from decodekit.plugins.denoisers._labelled import repeated_codes, varying
@@ -26,6 +27,11 @@ class Whiten(Denoiser):
 
     needs_simultaneous = True
     citation = "Schaefer and Strimmer 2005; Kessy, Lewin and Strimmer 2018"
+
+    def memory(self, size: Size) -> int:
+        across_channels = size.channels**2 * (self.across != "time")
+        across_time = size.bins**2 * (self.across != "channels")
+        return 8 * size.bytes + 8 * 7 * (across_channels + across_time)
 
     def fit(self, X: np.ndarray, y: Any = None, info: Any = None) -> Self:
         noise = contrasts(X, repeated_codes(y))

@@ -4,6 +4,7 @@ import numpy as np
 
 from decodekit.core.estimators import Denoiser
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.numerics.design import standardise
 
 
@@ -17,6 +18,9 @@ class ZScore(Denoiser):
     per_bin: bool = True
 
     uses_labels = False
+
+    def memory(self, size: Size) -> int:
+        return 3 * size.bytes
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
         n_channels = X.shape[1]

@@ -5,6 +5,7 @@ from pydantic import PositiveInt
 
 from decodekit.core.estimators import Selector
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.core.view import over_time
 from decodekit.numerics.classes import class_means, codes_of
 from decodekit.numerics.design import standardise
@@ -21,6 +22,9 @@ class Anova(Selector):
 
     k: PositiveInt = 10
     over: Literal["window", "bins"] = "window"
+
+    def memory(self, size: Size) -> int:
+        return 16 * size.trials * (size.channels if self.over == "window" else size.features)
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
         responses = over_time(X) if self.over == "window" else X.reshape(len(X), -1)

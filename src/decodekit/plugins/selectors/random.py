@@ -1,7 +1,7 @@
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from decodekit.core.estimators import Selector
 from decodekit.core.info import Info
@@ -18,7 +18,7 @@ class Random(Selector):
     """
 
     k: PositiveInt = 10
-    draws: PositiveInt = 1
+    draws: Annotated[int, Field(gt=0, le=10_000)] = 1
     random_state: int = 0
 
     uses_labels = False

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from decodekit.core.estimators import Selector
 from decodekit.core.parameters import plugin
+from decodekit.core.size import Size
 from decodekit.errors import DecodekitError
 from decodekit.plugins._classifier import FIRST_WEIGHTS
 from decodekit.plugins._network import Share
@@ -63,6 +64,12 @@ class SqueezeExcitation(MixedPrecision, Selector):
     weighted: bool = True
     epochs: PositiveInt = 15
     validation: Share = 0.0
+
+    def n_weights(self, size: Size) -> int:
+        return 2 * size.channels**2 // REDUCTION + 3 * Cnn.width * size.channels
+
+    def n_activations(self, size: Size) -> int:
+        return 6 * size.features + 8 * Cnn.layers * Cnn.width * size.bins
 
     def build(self) -> GatedCnn:
         return GatedCnn(self.input_shape_[0], self.n_classes_)

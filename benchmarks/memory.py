@@ -1,0 +1,140 @@
+"""Each plugin's memory, as `validate` estimates it and as a run uses it. Linux only.
+
+    python benchmarks/memory.py [NAME ...]
+
+A cell is the estimate / the measured peak, in MB. Both cover the data and one job. The peak is
+that of a fresh process above its size once it has imported all that the run needs. The data is
+simulated; runs have 3 folds and one job at a time, and networks train for one epoch.
+"""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import warnings
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+# Trials, channels, bins and classes.
+SHAPES = {
+    "small": (192, 32, 10, 8),
+    "wide": (200, 2000, 8, 4),
+    "tall": (6000, 24, 4, 4),
+    "long": (300, 40, 400, 4),
+}
+SIMULATOR_KEYS = {
+    "small": {"n_channels": 32, "repeats": 10},
+    "wide": {"n_channels": 2000, "repeats": 10},
+    "tall": {"n_channels": 24, "repeats": 400},
+}
+PARAMETERS = {"epochs": 1, "k": 16, "train": {"day": 0}, "test": {"day": 1}}
+# Settings that need memory in another way than their plugin's defaults.
+VARIANTS = {
+    "svm, gaussian": {"decoder": {"type": "svm", "kernel": "gaussian"}},
+    "decorrnet, paper": {"denoiser": {"type": "decorrnet", "variant": "paper", "epochs": 1}},
+    "sliding, permutations": {"analysis": {"type": "sliding", "permutations": 20}},
+} | {
+    f"{name}, permutations": {"decoder": name, "analysis": {"type": "score", "permutations": 100}}
+    for name in ("lda", "ridge", "logistic", "svm", "pid", "max_correlation")
+}
+TOLERANCE = 2
+
+
+def write_data(folder, size):
+    """The dataset entry of simulated counts in a file."""
+    n_trials, n_channels, n_bins, n_classes = SHAPES[size]
+    rng = np.random.default_rng(0)
+    codes = rng.permutation(np.arange(n_trials) % n_classes)
+    rates = 3 * np.exp(0.1 * rng.normal(size=(n_classes, n_channels, 1)))
+    X = rng.poisson(rates[codes], (n_trials, n_channels, n_bins)).astype(np.float32)
+    columns = {"y": 360 // n_classes * codes, "day": np.arange(n_trials) % 2}
+    np.savez(folder / f"{size}.npz", X=X, overlap=np.ones(n_channels), **columns)
+    return {
+        "path": str(folder / f"{size}.npz"),
+        "data": "X",
+        "axes": ["trial", "channel", "time"],
+        "dt": 0.02,
+        "columns": {"trial": {"y": "y", "day": "day"}, "channel": {"rf_overlap": "overlap"}},
+        "label": "y",
+        "period": 360,
+    }
+
+
+def specs(datasets):
+    """For each plugin and variant, its spec at each size."""
+    from decodekit.core.parameters import signature
+    from decodekit.core.registry import installed
+
+    base, found = {"decoder": "lda", "cv": {"folds": 3}}, {}
+    for plugin in installed().plugins:
+        cls, entry = plugin.load(), {"type": plugin.name}
+        entry |= {key: value for key, value in PARAMETERS.items() if key in signature(cls)}
+        if plugin.kind != "dataset":
+            found[plugin.name] = {
+                size: base | {"dataset": data, plugin.kind: entry}
+                for size, data in datasets.items()
+            }
+        elif cls.simulated:
+            found[plugin.name] = {
+                size: base | {"dataset": entry | keys} for size, keys in SIMULATOR_KEYS.items()
+            }
+    for name, keys in VARIANTS.items():
+        found[name] = {size: base | {"dataset": data} | keys for size, data in datasets.items()}
+    return found
+
+
+def in_fresh_process(spec, modules=()):
+    """The estimate and the peak in bytes, and the modules that were imported in the end."""
+    request = json.dumps({"spec": spec, "modules": modules})
+    command = [sys.executable, __file__, "--measure"]
+    return json.loads(subprocess.check_output(command, input=request, text=True))
+
+
+def measure(spec, modules):
+    import decodekit as dk
+
+    for name in modules:
+        with suppress(Exception):  # some exist only while another imports them
+            import_module(name)
+    Path("/proc/self/clear_refs").write_text("5")  # the peak starts anew
+    imports = resident("VmRSS")
+    plan = dk.validate(spec)
+    dk.run(plan, jobs=1)
+    return plan.memory, resident("VmHWM") - imports, list(sys.modules)
+
+
+def resident(key):
+    return 1024 * int(re.search(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def main(names):
+    from common import show
+
+    rows, ratios = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        datasets = {size: write_data(Path(folder), size) for size in SHAPES}
+        for name, by_size in specs(datasets).items():
+            if names and name.partition(",")[0] not in names:
+                continue
+            print(name, file=sys.stderr)
+            *_, modules = in_fresh_process(by_size["small"])
+            rows.append({"plugin": name} | dict.fromkeys(SHAPES, ""))
+            for size, spec in by_size.items():
+                estimate, peak, _ = in_fresh_process(spec, modules)
+                rows[-1][size] = f"{estimate / 1e6:,.0f} / {peak / 1e6:,.0f}"
+                ratios.append(estimate / peak)
+    show(rows)
+    print(f"The estimate is {min(ratios):.2f} to {max(ratios):.2f} times the peak.")
+    sys.exit(not 1 / TOLERANCE <= min(ratios) <= max(ratios) <= TOLERANCE)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    if sys.argv[1:] == ["--measure"]:
+        print(json.dumps(measure(**json.load(sys.stdin))))
+    else:
+        main(sys.argv[1:])
