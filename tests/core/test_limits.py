@@ -38,6 +38,14 @@ def test_a_huge_spec_is_refused_with_the_limit(keys, limit):
         dk.validate({"dataset": "lnp", "decoder": "lda"} | keys)
 
 
+@pytest.mark.parametrize(
+    "keys", [{"decoder": "auto"}, {"denoiser": "whiten"}, {"analysis": "correlations"}]
+)
+def test_a_matrix_of_very_many_channels_is_refused(keys):
+    with pytest.raises(dk.DecodekitError, match="GB of memory, but this process may use"):
+        dk.validate({"decoder": "lda"} | keys, data=gaussian(30, 300_000, 1))
+
+
 def test_deep_nesting_is_refused_with_the_limit(tmp_path):
     deep = "[" * 5000 + "]" * 5000
     (tmp_path / "a.yaml").write_text(f"dataset: lnp\ncv: {deep}")

@@ -6,6 +6,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import Parallel, delayed
 from support import assert_same, gaussian
 
 import decodekit as dk
@@ -100,9 +101,20 @@ def test_workers_see_the_same_values(workers, tmp_path):
         pd.testing.assert_series_equal(there["hash"], here["hash"])
 
 
+@pytest.mark.parametrize("storage", ["file", "scratch"])
+def test_a_users_own_workers_see_the_same_values(tmp_path, eager_workers, storage):
+    X = np.random.default_rng(0).normal(size=(8, 6, 4))
+    for number, order in enumerate(permutations(range(3))):
+        mapped = stored(X.transpose(order), storage, tmp_path / f"{number}.npy")
+        views = [dk.Trials(mapped.T[cut]).data for cut in np.s_[:, 1:, ::-1]]
+        seen = Parallel(2)(delayed(np.ndarray.tolist)(view) for view in views)
+        assert seen == [view.tolist() for view in views]
+
+
 def test_a_mapped_file_is_not_copied_for_workers(tmp_path):
     np.save(tmp_path / "X.npy", np.arange(60.0).reshape(3, 4, 5))
     view = np.load(tmp_path / "X.npy", mmap_mode="r").T[1:, ::-1]
+    view = dk.Trials(view).data
     function, arguments = for_workers(view).__reduce__()
     assert not any(isinstance(argument, np.ndarray) for argument in arguments)
     np.testing.assert_array_equal(function(*arguments), view)

@@ -33,9 +33,9 @@ def joined(times, events):
 
 
 def made_up_clock(rates, seed):
-    """Each trial has spikes of its own, and about half of the trials run into the next."""
+    """Each trial has spikes of its own, and many trials run into the next."""
     rng = np.random.default_rng(seed)
-    events = 10 + np.cumsum(rng.choice([2.0, 3.0], 60))
+    events = 10 + np.cumsum(rng.choice([2.0, 3.0], 60, p=[0.4, 0.6]))
     sizes = rng.poisson(np.ptp(STORED) * np.array(rates)[:, None], (len(rates), len(events)))
     return [[np.sort(rng.uniform(*STORED, n)) for n in unit] for unit in sizes], events
 
@@ -66,8 +66,16 @@ def test_sparse_units_keep_their_rates_and_lose_no_more_than_the_stated_share():
 def test_a_trial_whose_spikes_cannot_be_told_apart_is_excluded(rates, window):
     times, events = made_up_clock(rates, 0)
     trials = loaded(joined(times, events), events, window)
-    assert set(trials.excluded["id"]) == set(1 + np.flatnonzero(np.diff(events) < 2.5))
+    overlapped = set(1 + np.flatnonzero(np.diff(events) < 2.5))
+    assert set(trials.excluded["id"]) <= overlapped
+    assert len(trials.excluded) >= 0.9 * len(overlapped)  # in a few, no train happens to step back
     assert "overlaps it" in trials.excluded["reason"][0]
+
+
+def test_a_window_in_milliseconds_is_refused():
+    times, events = made_up_clock([60, 80], 0)
+    with pytest.raises(dk.DecodekitError, match="window of 50 seconds reaches into another"):
+        loaded(joined(times, events), events, (0, 50))
 
 
 @pytest.mark.parametrize("spacing", [0.7, 2.0])

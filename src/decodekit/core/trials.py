@@ -11,6 +11,7 @@ import pandas as pd
 from decodekit.core.info import Info, Kind, numbered_channels
 from decodekit.core.units import seconds, tidy
 from decodekit.errors import DecodekitError, listing, unknown
+from decodekit.io.mapping import safe_for_joblib
 
 CHUNK_BYTES = 2**26
 CACHE_BYTES = 2**18  # temporaries of this size stay in the processor's cache
@@ -97,6 +98,7 @@ class Trials:
                 "data must be real numbers, trials x channels x time, with no empty axis; "
                 f"got shape {self.data.shape} of {self.data.dtype}"
             )
+        self.data = safe_for_joblib(self.data)
         n_trials, n_channels, _ = self.data.shape
         self.bin, self.start = seconds(self.bin), seconds(self.start)
         if self.bin is not None and not self.bin > 0:

@@ -6,10 +6,10 @@ clock they hold the same spikes twice. On a made-up clock they hold different tr
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
+from decodekit.errors import DecodekitError
 from decodekit.io.binning import count_spikes
 
 SAME_SPIKE = 1e-5  # seconds
@@ -53,10 +53,10 @@ class Overlaps:
     def find(cls, trains: Sequence[np.ndarray], events: np.ndarray) -> "Overlaps | None":
         """None if the trains are out of order in some other way, which sorting cures."""
         events = np.unique(events[np.isfinite(events)])
-        low, high, shared = np.concatenate([_crossings(train) for train in trains]).T
+        low, high, several = np.concatenate([_crossings(train) for train in trains]).T
         is_short = np.searchsorted(events, high) - np.searchsorted(events, low) < 2
-        # Neighbours that were merely swapped share one spike.
-        if len(events) < 2 or not (shared[is_short] > 1).any() or is_short.mean() < 0.5:
+        # Neighbours that were merely swapped have one spike on each side.
+        if len(events) < 2 or not several[is_short].any() or is_short.mean() < 0.5:
             return None
         low, high, middles = low[is_short], high[is_short], (events[1:] + events[:-1]) / 2
         nearest = np.searchsorted((middles[1:] + middles[:-1]) / 2, (low + high) / 2)
@@ -85,6 +85,17 @@ class Overlaps:
         )
         trial, overlap = np.nonzero((starts[:, None] < highs) & (stops[:, None] > lows))
         is_later = events[trial] > self.borders[overlap]
+        # A window that runs through an overlap has left its own trial's stretch.
+        leaves = np.where(is_later, starts[trial] < lows[overlap], stops[trial] > highs[overlap])
+        is_lost = np.isin(np.arange(len(data)), trial[leaves])
+        if is_lost.mean() > 0.5:
+            raise DecodekitError(
+                f"the file stores spikes trial by trial, and a window of {n_bins * bin:g} seconds "
+                f"reaches into another's in {is_lost.sum()} of {len(data)} trials; shorten it",
+                key="window",
+            )
+        stays = ~is_lost[trial]
+        trial, overlap, is_later = trial[stays], overlap[stays], is_later[stays]
         spans, doubt = (lows[overlap], highs[overlap]), np.zeros(len(data))
         for channel, train in enumerate(trains if len(trial) else []):
             earlier, later, doubtful = (
@@ -93,11 +104,7 @@ class Overlaps:
             )
             np.subtract.at(data[:, channel], trial, np.where(is_later[:, None], earlier, later))
             np.add.at(doubt, trial, doubtful.sum(axis=1))
-        unclear = doubt > MOST_DOUBT * data.sum(axis=(1, 2))
-        # A window that runs through an overlap has left its own trial's stretch.
-        runs_through = np.where(is_later, starts[trial] < spans[0], stops[trial] > spans[1])
-        unclear[trial[runs_through]] = True
-        return unclear
+        return is_lost | (doubt > MOST_DOUBT * data.sum(axis=(1, 2)))
 
     def _parted(self, train: np.ndarray) -> list[np.ndarray]:
         """The spikes around overlaps: the earlier trials', the later ones', and those in doubt.
@@ -123,11 +130,10 @@ class Overlaps:
 
 def _crossings(train: np.ndarray) -> np.ndarray:
     """A row for each step back: the span that the sorted runs on its two sides both cover, and
-    the number of spikes that the sparser of them has there."""
-    runs, rows = np.split(train, steps_back(train)), []
-    for before, after in pairwise(runs):
-        low, high = max(before[0], after[0]), min(before[-1], after[-1])
-        if low < high:
-            shared = min(((low <= run) & (run <= high)).sum() for run in (before, after))
-            rows.append((low, high, shared))
-    return np.reshape(rows, (-1, 3))
+    whether each of them has several spikes there."""
+    steps = steps_back(train)
+    firsts, lasts = np.r_[0, steps], np.r_[steps, len(train)] - 1
+    low = np.maximum(train[firsts[:-1]], train[steps])
+    high = np.minimum(train[steps - 1], train[lasts[1:]])
+    several = (train[steps - 2] >= low) & (train.take(steps + 1, mode="clip") <= high)
+    return np.column_stack([low, high, several])[low < high]

@@ -13,7 +13,6 @@ from decodekit.numerics.ensemble.modes import (
     Modes,
     View,
     batches,
-    octaves,
     scaled_modes,
     viewed,
 )
@@ -72,9 +71,9 @@ def ensemble_memory(trials: int, channels: int, bins: int, classes: int, itemsiz
     folds = min(FOLDS, ceil(FOLDS * ENOUGH_TRIALS / trials))
     sets = min(folds + 1, max(1, VALUES_AT_ONCE // max(means, channels**2)))
     # One scatter matrix for each octave of modes, and the steps that whiten them.
-    matrices = (itemsize * (octaves(bins)[-1] + 3) + 32 * (bins > 1) + 16) * channels**2
+    matrices = (itemsize * ((bins - 1).bit_length() + 3) + 32 * (bins > 1) + 16) * channels**2
     residuals = 3 * itemsize * min(sets * trials * channels * bins, VALUES_AT_ONCE)
-    return int(sets * (matrices + 64 * means) + residuals)
+    return sets * (matrices + 64 * means) + residuals
 
 
 def _totals(X: np.ndarray) -> np.ndarray:
