@@ -36,6 +36,7 @@ PARAMETERS = {"epochs": 1, "k": 16, "train": {"day": 0}, "test": {"day": 1}}
 VARIANTS = {
     "svm, gaussian": {"decoder": {"type": "svm", "kernel": "gaussian"}},
     "decorrnet, paper": {"denoiser": {"type": "decorrnet", "variant": "paper", "epochs": 1}},
+    "whiten, sliding": {"denoiser": "whiten", "analysis": {"type": "sliding", "stride": 0.04}},
     "sliding, permutations": {"analysis": {"type": "sliding", "permutations": 20}},
 } | {
     f"{name}, permutations": {"decoder": name, "analysis": {"type": "score", "permutations": 100}}

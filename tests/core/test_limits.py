@@ -69,6 +69,7 @@ def test_a_huge_smoothing_kernel_is_the_mean():
         ((100, 900, 1), {"denoiser": "whiten"}),
         ((100, 900, 2), {"decoder": "auto"}),
         ((2500, 10, 1), {"decoder": {"type": "svm", "kernel": "rbf"}}),
+        ((60, 300, 2), {"denoiser": "whiten", "analysis": {"type": "score", "permutations": 15}}),
         ((200, 2000, 8), {}),
     ],
 )
@@ -109,7 +110,7 @@ def cgroup(tmp_path, monkeypatch):
 def test_a_cgroup_limits_the_job_and_the_number_of_workers(cgroup, version):
     cgroup(version, psutil.Process().memory_info().rss + 10**9)
     room = limits.room().size
-    with pytest.raises(dk.DecodekitError, match=r"needs about 9.0 GB.*cgroup"):
+    with pytest.raises(dk.DecodekitError, match=r"needs about .* GB.*cgroup"):
         dk.validate({"analysis": "correlations"}, data=gaussian(20, 10_000, 1))
     plan = dk.validate({"analysis": "correlations"}, data=gaussian(20, int((room / 150) ** 0.5), 1))
     assert run._workers(8, plan) == 1

@@ -150,6 +150,10 @@ class Transformer(Stage):
         """Fit, and return the trials that the next stage is to be trained on."""
         return self.fit(X, y, info).transform(X)
 
+    def fitted_memory(self, size: Size) -> int:
+        """About the bytes that it holds once fitted. A job keeps its fits, for other rows."""
+        return 16 * size.channels
+
     def output_info(self, info: Info) -> Info:
         """The description of this stage's output. Must work before `fit`, too."""
         return info

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -120,14 +120,23 @@ class Pipeline:
         if self.is_tuned:
             return max(candidate.memory(size, info) for candidate in self.candidates())
         peak, is_view = 0, True
-        for choice in self.choices:
-            stage = choice.example
+        for stage, given in self._sizes(size, info):
             is_view &= stage.reads_lazily
-            peak = max(peak, stage.memory(size) + (0 if is_view else size.bytes))
-            if isinstance(stage, Transformer):
-                info = stage.output_info(info)
-                size = replace(size, channels=info.n_channels, bins=info.n_bins)
+            peak = max(peak, stage.memory(given) + (0 if is_view else given.bytes))
         return peak
+
+    def fitted_memory(self, size: Size, info: Info) -> int:
+        """Bytes that the stages before the decoder hold once they are fitted."""
+        sizes = islice(self._sizes(size, info), len(self.upstream))
+        return sum(stage.fitted_memory(given) for stage, given in sizes)
+
+    def _sizes(self, size: Size, info: Info) -> Iterator[tuple[Any, Size]]:
+        """Each stage, with the size of its input."""
+        for choice in self.choices:
+            yield choice.example, size
+            if isinstance(choice.example, Transformer):
+                info = choice.example.output_info(info)
+                size = replace(size, channels=info.n_channels, bins=info.n_bins)
 
     def fit_upstream(
         self, X: Any, y: np.ndarray | None, info: Info, seeds: "Seeds", shared: dict | None = None

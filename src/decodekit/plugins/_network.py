@@ -67,6 +67,9 @@ class Network(Stage):
         batch = min(self.batch_size, size.trials) * self.n_activations(size)
         return TORCH_MEMORY + BYTES_PER_WEIGHT * self.n_weights(size) + 4 * batch
 
+    def fitted_memory(self, size: Size) -> int:
+        return 8 * (self.n_weights(size) + size.features)
+
     @cached_property
     def module_(self) -> nn.Module:
         """The trained module, on the CPU and in evaluation mode. It takes `scaled` trials."""

@@ -68,6 +68,9 @@ class Block(Task):
         needed = pipeline.memory(trained, study.info(self.windows[0])) + 2 * tested.bytes
         needed += len(self.test_windows) * whole.bytes
         needed += 8 * n_scores * max(1, len(self.test_windows))
+        n_fits = len(self.windows) * (len(self.folds) if self.split.calibration is None else 1)
+        n_fits *= self._n_labelings if pipeline.upstream_uses_labels else 1
+        needed += (n_fits - 1) * kept_per_problem(study, pipeline, self.windows[0])
         if trained.windows > 1:  # the allocator holds on to part of the block before
             needed += trained.bytes
         if self.split.repeat and not study.trials.simultaneous:  # it is paired anew
@@ -149,6 +152,14 @@ class Block(Task):
 def fits_per_problem(pipeline: Pipeline) -> int:
     """Decoder fits for one fold, window and labeling."""
     return 1 + (INNER_FOLDS * len(pipeline.candidates()) if pipeline.is_tuned else 0)
+
+
+def kept_per_problem(study: Study, pipeline: Pipeline, window: Window) -> int:
+    """Bytes of the fitted stages that a block keeps for one fold, window and labeling."""
+    if not pipeline.first_fitted:
+        return 0
+    held = pipeline.fitted_memory(study.size(window), study.info(window))
+    return held * (1 + INNER_FOLDS * pipeline.is_tuned)
 
 
 def _refit_offsets(outcome: Outcome, fold: Fold, labelings: np.ndarray) -> None:

@@ -8,7 +8,7 @@ from itertools import groupby
 from math import ceil
 from typing import Any
 
-from decodekit.core.evaluation.block import Block, fits_per_problem
+from decodekit.core.evaluation.block import Block, fits_per_problem, kept_per_problem
 from decodekit.core.evaluation.folds import Split
 from decodekit.core.evaluation.permutations import permuted
 from decodekit.core.evaluation.splits import Splitter
@@ -24,6 +24,7 @@ PLAIN_WINDOWS = 8  # in one block that is fitted window by window
 FOLD_BLOCKS = 20  # leave-one-out need not write a file per trial
 LABELINGS = 250  # in one block, so that one window's permutations use several cores
 REFITS = 200  # in one block of permutations that are refitted one by one
+KEPT_BYTES = 2**27  # of the stages that such a block has fitted
 BYTES_TO_PERMUTE = 26  # for each trial of each permutation, while they are drawn
 
 
@@ -61,6 +62,9 @@ def null_blocks(
     for split, labelings in permuted(splitter, count):
         for first, chunk in _window_chunks(study, pipeline, windows, False, len(labelings)):
             size = REFITS // (len(split.folds) * len(chunk) * fits_per_problem(pipeline))
+            if pipeline.upstream_uses_labels:
+                kept = len(split.folds) * len(chunk) * kept_per_problem(study, pipeline, chunk[0])
+                size = min(size, KEPT_BYTES // max(1, kept))
             if at_once:
                 tested = len(test_windows) * max(len(fold.test) for fold in split.folds)
                 rows = max(n_trials, tested, _n_features(study, pipeline, chunk[0]))

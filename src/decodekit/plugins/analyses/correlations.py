@@ -21,7 +21,7 @@ from decodekit.plugins.analyses._weights import check_decoders, named_decoders, 
 
 HISTOGRAM_EDGES = np.linspace(-1, 1, 81).round(3)
 # Most of it goes to the sorted copies behind the Wasserstein distance.
-BYTES_PER_MATRIX_ENTRY = 90
+BYTES_PER_MATRIX_ENTRY = 80
 
 
 @plugin

@@ -32,6 +32,9 @@ class Pca(Denoiser):
         is_wide = shorter < size.channels
         return 2 * size.bytes + 8 * (4 * shorter * size.channels + 2 * shorter**2 * is_wide)
 
+    def fitted_memory(self, size: Size) -> int:
+        return 8 * min(self.n_components, size.channels) * size.channels
+
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
         n_channels = X.shape[1]
         self.mean_ = (over_time(X).mean(axis=0, dtype=float) / X.shape[2]).astype(X.dtype)

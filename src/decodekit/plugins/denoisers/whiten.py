@@ -33,6 +33,10 @@ class Whiten(Denoiser):
         across_time = size.bins**2 * (self.across != "channels")
         return 8 * size.bytes + 8 * 7 * (across_channels + across_time)
 
+    def fitted_memory(self, size: Size) -> int:
+        matrices = min(size.bins, 2) * size.channels**2 * (self.across != "time")
+        return 8 * (matrices + size.bins**2 + size.features)
+
     def fit(self, X: np.ndarray, y: Any = None, info: Any = None) -> Self:
         noise = contrasts(X, repeated_codes(y))
         self.mean_, self.varies_ = X.mean(axis=0, dtype=float), varying(X)

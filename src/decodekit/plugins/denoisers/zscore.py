@@ -22,6 +22,9 @@ class ZScore(Denoiser):
     def memory(self, size: Size) -> int:
         return 3 * size.bytes
 
+    def fitted_memory(self, size: Size) -> int:
+        return 16 * size.features
+
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
         n_channels = X.shape[1]
         samples = (
