@@ -43,34 +43,70 @@ VARIANTS = {
     for name in ("lda", "ridge", "logistic", "svm", "pid", "max_correlation")
 }
 TOLERANCE = 2
+BIN = 0.02
 
 
 def write_data(folder, size):
-    """The dataset entry of simulated counts in a file."""
+    """Simulated counts in each general format, as its dataset entry."""
     n_trials, n_channels, n_bins, n_classes = SHAPES[size]
     rng = np.random.default_rng(0)
     codes = rng.permutation(np.arange(n_trials) % n_classes)
     rates = 3 * np.exp(0.1 * rng.normal(size=(n_classes, n_channels, 1)))
     X = rng.poisson(rates[codes], (n_trials, n_channels, n_bins)).astype(np.float32)
-    columns = {"y": 360 // n_classes * codes, "day": np.arange(n_trials) % 2}
-    np.savez(folder / f"{size}.npz", X=X, overlap=np.ones(n_channels), **columns)
-    return {
-        "path": str(folder / f"{size}.npz"),
-        "data": "X",
-        "axes": ["trial", "channel", "time"],
-        "dt": 0.02,
-        "columns": {"trial": {"y": "y", "day": "day"}, "channel": {"rf_overlap": "overlap"}},
-        "label": "y",
-        "period": 360,
-    }
+    (folder := folder / size).mkdir()
+    return {name: write(folder, X, 360 // n_classes * codes) for name, write in WRITERS.items()}
 
 
-def specs(datasets):
+def write_arrays(folder, X, y):
+    from everything import DATASET
+
+    np.savez(folder / "data.npz", X=X, y=y, day=np.arange(len(y)) % 2, overlap=np.ones(X.shape[1]))
+    return DATASET | {"path": str(folder / "data.npz")}
+
+
+def write_mne(folder, X, y):
+    import decodekit as dk
+
+    dk.Trials(X, y, bin=BIN).to_mne().save(folder / "data-epo.fif", verbose="error")
+    return {"path": str(folder / "data-epo.fif")}
+
+
+def write_rasters(folder, X, y):
+    from scipy.io import savemat
+
+    for site in range(X.shape[1]):
+        variables = {"raster_data": X[:, site].astype(float), "raster_labels": {"y": y}}
+        savemat(folder / f"{site}.mat", variables)
+    return {"path": str(folder), "dt": BIN, "label": "y"}
+
+
+def write_nwb(folder, X, y):
+    import h5py
+
+    length = BIN * X.shape[2]
+    starts = (length + 1) * np.arange(len(X))
+    centres = (starts[:, None] + BIN * (np.arange(X.shape[2]) + 0.5)).ravel()
+    trains = [centres.repeat(counts.astype(int).ravel()) for counts in X.swapaxes(0, 1)]
+    with h5py.File(folder / "data.nwb", "w") as file:
+        file.attrs["nwb_version"] = "2.7.0"
+        trials, units = file.create_group("intervals/trials"), file.create_group("units")
+        trials.update(id=np.arange(len(X)), start_time=starts, y=y)
+        trials.attrs["colnames"] = ["start_time", "y"]
+        units.update(id=np.arange(len(trains)), spike_times=np.concatenate(trains))
+        units["spike_times_index"] = np.cumsum([len(train) for train in trains])
+    return {"path": str(folder / "data.nwb"), "label": "y", "window": [0, length], "bin": BIN}
+
+
+WRITERS = {"arrays": write_arrays, "mne": write_mne, "rasters": write_rasters, "nwb": write_nwb}
+
+
+def specs(files):
     """For each plugin and variant, its spec at each size."""
     from decodekit.core.parameters import signature
     from decodekit.core.registry import installed
 
     base, found = {"decoder": "lda", "cv": {"folds": 3}}, {}
+    datasets = {size: entries["arrays"] for size, entries in files.items()}
     for plugin in installed().plugins:
         cls, entry = plugin.load(), {"type": plugin.name}
         entry |= {key: value for key, value in PARAMETERS.items() if key in signature(cls)}
@@ -78,6 +114,10 @@ def specs(datasets):
             found[plugin.name] = {
                 size: base | {"dataset": data, plugin.kind: entry}
                 for size, data in datasets.items()
+            }
+        elif plugin.name in WRITERS:
+            found[plugin.name] = {
+                size: base | {"dataset": files[size][plugin.name]} for size in files
             }
         elif cls.simulated:
             found[plugin.name] = {
@@ -117,8 +157,8 @@ def main(names):
 
     rows, ratios = [], []
     with tempfile.TemporaryDirectory() as folder:
-        datasets = {size: write_data(Path(folder), size) for size in SHAPES}
-        for name, by_size in specs(datasets).items():
+        files = {size: write_data(Path(folder), size) for size in SHAPES}
+        for name, by_size in specs(files).items():
             if names and name.partition(",")[0] not in names:
                 continue
             print(name, file=sys.stderr)

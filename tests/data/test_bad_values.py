@@ -48,6 +48,11 @@ def test_run_drops_whichever_loses_less_and_says_so(main, tmp_path, n_bad, shape
     assert dk.read_results(tmp_path / "results/a").record["datasets"][0]["shape"] == shape
 
 
+def test_filters_that_were_applied_on_loading_get_no_note():
+    trials = dk.load("lnp", trials={"repeat": {"max": 19}}, channels={"id": {"min": 5}})
+    assert dk.run({"decoder": "lda"}, data=trials).notes == []
+
+
 def poisson(seed=0):
     rng = np.random.default_rng(seed)
     y = rng.choice(4, 400, p=[0.4, 0.3, 0.2, 0.1])

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from decodekit.core.channel_units import levelled, unit_gains
+from decodekit.core.channel_units import levelled
 from decodekit.core.estimators import Decoder, Denoiser, Selector, Stage
 from decodekit.core.info import Info
 from decodekit.core.registry import Plugin
@@ -31,7 +31,7 @@ class Adapter(Stage):
         return levelled(X, self.gains_).reshape(len(X), -1)
 
     def fit_clone(self, X: np.ndarray, codes: np.ndarray | None, info: Info) -> Self:
-        self.gains_ = unit_gains(X, info)
+        self.gains_ = info.unit_gains(X)
         self.estimator_ = clone(self.estimator, safe=False)
         self.estimator_.fit(self.flat(X), codes)
         return self

@@ -1,8 +1,8 @@
 """Levels channels that are in different units, for stages that add or compare channels."""
 
 import numpy as np
+import pandas as pd
 
-from decodekit.core.info import Info
 from decodekit.numerics.classes import codes_of
 
 # MNE's channel types. Other values of the column `type`, such as cell types, say nothing of units.
@@ -16,18 +16,16 @@ UNIT_GAP = 1000.0
 TRIALS_READ = 64
 
 
-def unit_gains(X: np.ndarray, info: Info) -> np.ndarray | None:
+def unit_gains(X: np.ndarray, channels: pd.DataFrame | None) -> np.ndarray | None:
     """A factor for each channel (channels x 1) that brings every unit's median SD to 1.
 
     None if all channels share a unit. Within a unit, louder channels stay louder.
     """
-    if info.kind == "counts":
-        return None
     sample = X[:: -(-len(X) // TRIALS_READ)]
     shifted = np.subtract(sample, sample[:1, :, :1], dtype=float)
     shifted -= np.einsum("nct->c", shifted)[:, None] / (len(sample) * X.shape[2])
     sd = np.sqrt(np.einsum("nct,nct->c", shifted, shifted) / (len(sample) * X.shape[2]))
-    units = _by_type(info)
+    units = _by_type(channels)
     if units is None:
         units = _by_size(sd)
     live = [sd[(units == unit) & (sd > 0)] for unit in range(units.max() + 1)]
@@ -40,10 +38,10 @@ def levelled(X: np.ndarray, gains: np.ndarray | None) -> np.ndarray:
     return X if gains is None else X * gains.astype(X.dtype)
 
 
-def _by_type(info: Info) -> np.ndarray | None:
-    if info.channels is None or "type" not in info.channels:
+def _by_type(channels: pd.DataFrame | None) -> np.ndarray | None:
+    if channels is None or "type" not in channels:
         return None
-    types = info.channels["type"].astype(str).str.lower()
+    types = channels["type"].astype(str).str.lower()
     return codes_of(types.to_numpy(str)) if types.isin(SENSOR_TYPES).all() else None
 
 

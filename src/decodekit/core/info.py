@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from decodekit.core.channel_units import unit_gains
+
 Kind = Literal["counts", "continuous"]
 
 
@@ -30,6 +32,10 @@ class Info:
     @property
     def n_channels(self) -> int:
         return 0 if self.channels is None else len(self.channels)
+
+    def unit_gains(self, X: np.ndarray) -> np.ndarray | None:
+        """Factors, channels x 1, that bring `X`'s units to one size; None if it has only one."""
+        return None if self.kind == "counts" else unit_gains(X, self.channels)
 
 
 def numbered_channels(count: int) -> pd.DataFrame:

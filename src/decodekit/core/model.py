@@ -17,12 +17,14 @@ from decodekit.core.new_files import read_new
 from decodekit.core.new_trials import Layout
 from decodekit.core.pipeline import Seeds
 from decodekit.core.running.loading import load_sources
+from decodekit.core.running.plan import SMALLER
 from decodekit.core.spec.choice import Choice
 from decodekit.core.spec.model import Spec
 from decodekit.core.stream import Stream
 from decodekit.core.study import Study
 from decodekit.core.view import TrialView
 from decodekit.errors import DecodekitError
+from decodekit.io.limits import require
 
 
 @dataclass(eq=False)
@@ -94,6 +96,9 @@ def fit_model(spec: Spec, data: Any, device: str) -> Model:
         _expect_one(1 + len(others))
         study = Study(loaded.trials, setting.cv, setting.seed, device)
         pipeline.check(study.info(study.whole))
+        require(
+            pipeline.memory(study.size(study.whole), study.info(study.whole)), "the fit", SMALLER
+        )
     trials, seeds = study.trials, Seeds(study.seed)
     rows = study.splitter.balanced(np.arange(len(trials)), study.codes)
     if pipeline.is_tuned:

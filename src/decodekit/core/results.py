@@ -80,14 +80,14 @@ def _exclusion_notes(datasets: list[dict[str, Any]]) -> Iterator[str]:
     """One for each reason other than a filter: with the ids, or with each dataset's count."""
     found: dict[tuple[str, str], dict[str, list]] = defaultdict(dict)
     for dataset in datasets:
+        name = ", ".join([dataset["dataset"], *(f"{k}={v}" for k, v in dataset["each"].items())])
         for one in dataset["exclusions"]:
             if not one.get("by_filter", True):
-                found[one["what"], one["reason"]][dataset["dataset"]] = one["ids"]
-    is_one = len({dataset["dataset"] for dataset in datasets}) == 1
+                found[one["what"], one["reason"]][name] = one["ids"]
     for (what, reason), by_dataset in found.items():
         ids = [id_ for some in by_dataset.values() for id_ in some]
         counts = [f"{len(some)} in {name}" for name, some in by_dataset.items()]
-        which = listing(ids if is_one else counts)
+        which = listing(ids if len(datasets) == 1 else counts)
         yield f"Excluded {len(ids)} {what}{'s' * (len(ids) > 1)} ({which}): {reason}."
 
 

@@ -9,6 +9,8 @@ import pandas as pd
 from decodekit.core.data.columns import Key, matching
 from decodekit.errors import DecodekitError, listing
 
+FILTERED = " is not "  # between the column and its wanted value, in a filter's reason
+
 
 class Selection:
     """One axis of a dataset while it is being narrowed. `what` is "trial" or "channel"."""
@@ -42,7 +44,7 @@ class Selection:
             table = table.assign(label=labels.array)
         for name, wanted in filters.items():
             passes = matching(table, {name: wanted}, key)
-            self.drop(~passes[self.rows], filter_reason(name, wanted), (key, name))
+            self.drop(~passes[self.rows], f"{name}{FILTERED}{_worded(wanted)}", (key, name))
 
     def fix(self, ids: Sequence) -> None:
         """Keep exactly the rows with these ids, which are a model's."""
@@ -60,9 +62,9 @@ class Selection:
         self.is_fixed = True
 
 
-def filter_reason(name: str, wanted: Any) -> str:
-    """What is recorded for the rows that a filter excludes."""
-    return f"{name} is not {_worded(wanted)}"
+def is_by_filter(reason: str, table: pd.DataFrame) -> bool:
+    """Whether rows of `table` were excluded for this reason because the user asked."""
+    return reason.startswith(tuple(f"{name}{FILTERED}" for name in (*table, "id", "label")))
 
 
 def least_loss(missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

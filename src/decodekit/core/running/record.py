@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from decodekit.core.code import LIBRARIES, library_version
-from decodekit.core.data.selection import filter_reason
+from decodekit.core.data.selection import is_by_filter
 from decodekit.core.fingerprint import jsonable
 from decodekit.core.parameters import summary_line
 from decodekit.core.running.plan import Case, Job, Plan, Row
@@ -50,12 +50,7 @@ def describe(case: Case) -> dict[str, Any]:
             f"channels: {listing(wild)}. `auto` does not train on them, but they can cost other "
             "methods much; leave them out with `dataset.trials`, or set them to NaN"
         )
-    request = case.loaded.source.request
-    filters = {
-        (what, filter_reason(name, wanted))
-        for what, given in (("trial", request.trials), ("channel", request.channels))
-        for name, wanted in given.items()
-    }
+    tables = {"trial": trials.table, "channel": trials.channels}
     sizes = Counter(study.codes.tolist())
     exclusions: dict[tuple, list] = {}
     for what, id_, reason in trials.excluded.to_numpy():
@@ -76,7 +71,12 @@ def describe(case: Case) -> dict[str, Any]:
             {"label": label, "trials": sizes[i]} for i, label in enumerate(study.classes.tolist())
         ],
         "exclusions": [
-            {"what": what, "reason": reason, "ids": ids, "by_filter": (what, reason) in filters}
+            {
+                "what": what,
+                "reason": reason,
+                "ids": ids,
+                "by_filter": is_by_filter(reason, tables[what]),
+            }
             for (what, reason), ids in exclusions.items()
         ],
         "seed": study.seed,

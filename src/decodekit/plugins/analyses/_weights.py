@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decodekit.core.channel_units import levelled, unit_gains
+from decodekit.core.channel_units import levelled
 from decodekit.core.estimators import ScoringDecoder
 from decodekit.core.info import Info
 from decodekit.core.spec.choice import Choice
@@ -48,7 +48,7 @@ def weight_angles(
     decoders: dict[str, Choice], X: np.ndarray, y: np.ndarray, info: Info, seed: int
 ) -> pd.DataFrame:
     """For each pair of decoders and each class, the angle between their weights in degrees."""
-    totals, weights = levelled(X.sum(axis=2, keepdims=True), unit_gains(X, info)), {}
+    totals, weights = levelled(X.sum(axis=2, keepdims=True), info.unit_gains(X)), {}
     for label, choice in decoders.items():
         fitted = choice.build(seed).fit(totals, y, _of_totals(info))
         coef = getattr(fitted, "coef_", None)

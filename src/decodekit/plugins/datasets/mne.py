@@ -32,6 +32,10 @@ class Mne(Dataset):
     all_channels: bool = False
     variable: str = "data"
 
+    def memory(self, request: Request) -> int:
+        """MNE widens the file's single precision to double."""
+        return 2 * Path(self.path).stat().st_size
+
     def load(self, request: Request) -> Trials:
         from scipy.io.matlab import MatReadError
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import PositiveFloat
 
-from decodekit.core.channel_units import levelled, unit_gains
+from decodekit.core.channel_units import levelled
 from decodekit.core.estimators import Decoder
 from decodekit.core.parameters import plugin
 from decodekit.core.size import Size
@@ -47,7 +47,7 @@ class PointEstimator(Decoder):
         self.period_ = float(self.period or info.period)
         radians = angles_of(self.classes_) * 2 * np.pi / self.period_
         directions = np.column_stack([np.cos(radians), np.sin(radians)])
-        gains = unit_gains(X, info)
+        gains = info.unit_gains(X)
         totals = levelled(window_totals(X).T, gains).T
         weights, self.intercept_ = self.fit_map(totals, self.encode(y), directions)
         self.coef_ = levelled(weights.T, gains).T

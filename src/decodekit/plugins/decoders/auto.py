@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import PositiveFloat
 
-from decodekit.core.channel_units import levelled, unit_gains
+from decodekit.core.channel_units import levelled
 from decodekit.core.estimators import LikelihoodDecoder
 from decodekit.core.parameters import plugin
 from decodekit.core.size import Size
@@ -41,7 +41,7 @@ class Auto(LikelihoodDecoder):
         if (unusable := _artefacts(X, codes)).any():
             X, codes = X[~unusable], codes[~unusable]
             groups = None if groups is None else groups[~unusable]
-        self.gains_ = unit_gains(X, info)
+        self.gains_ = info.unit_gains(X)
         self.ensemble_ = fit_ensemble(levelled(X, self.gains_), codes, turns, groups)
         return self
 

@@ -5,7 +5,6 @@ import pandas as pd
 from pydantic import PositiveInt
 from scipy.linalg import eigh, svd
 
-from decodekit.core.channel_units import unit_gains
 from decodekit.core.estimators import Denoiser
 from decodekit.core.info import Info
 from decodekit.core.parameters import plugin
@@ -39,7 +38,7 @@ class Pca(Denoiser):
         n_channels = X.shape[1]
         self.mean_ = (over_time(X).mean(axis=0, dtype=float) / X.shape[2]).astype(X.dtype)
         samples = X.swapaxes(1, 2).reshape(-1, n_channels) - self.mean_
-        if (gains := unit_gains(X, info)) is not None:
+        if (gains := info.unit_gains(X)) is not None:
             samples *= gains[:, 0].astype(X.dtype)
         kept = min(self.n_components, n_channels)
         if kept <= len(samples) < n_channels:

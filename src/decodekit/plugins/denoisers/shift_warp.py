@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 from scipy import fft
 
-from decodekit.core.channel_units import levelled, unit_gains
+from decodekit.core.channel_units import levelled
 from decodekit.core.estimators import Denoiser
 from decodekit.core.parameters import plugin
 from decodekit.core.size import Size
@@ -38,7 +38,7 @@ class ShiftWarp(Denoiser):
         return 2 * size.bytes + 4 * min(size.bytes, CHUNK_BYTES)
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
-        self.gains_ = unit_gains(X, info)
+        self.gains_ = info.unit_gains(X)
         self.template_ = levelled(X, self.gains_).mean(axis=0, dtype=float)
         shifts = np.zeros(len(X), int)
         for _ in range(self.rounds):
