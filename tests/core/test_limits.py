@@ -42,8 +42,10 @@ def test_a_huge_spec_is_refused_with_the_limit(keys, limit):
     "keys", [{"decoder": "auto"}, {"denoiser": "whiten"}, {"analysis": "correlations"}]
 )
 def test_a_matrix_of_very_many_channels_is_refused(keys):
-    with pytest.raises(dk.DecodekitError, match="GB of memory, but this process may use"):
-        dk.validate({"decoder": "lda"} | keys, data=gaussian(30, 300_000, 1))
+    trials = gaussian(30, 300_000, 1)
+    for start in [dk.validate] if "analysis" in keys else [dk.validate, dk.fit]:
+        with pytest.raises(dk.DecodekitError, match="GB of memory, but this process may use"):
+            start({"decoder": "lda"} | keys, data=trials)
 
 
 def test_deep_nesting_is_refused_with_the_limit(tmp_path):
