@@ -173,6 +173,15 @@ def test_dask_gives_the_same_result_even_if_a_worker_is_killed(install, tmp_path
     assert_same(remote, dk.run(SPEC))
 
 
+def test_workers_read_a_cropped_memory_map(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "WORTH_WORKERS_SECONDS", 0)
+    trials = gaussian(channels=40, bins=60)
+    np.save(tmp_path / "big.npy", trials.data)
+    mapped = dk.Trials(np.load(tmp_path / "big.npy", mmap_mode="r"), trials.labels, bin=0.1)
+    spec = {"dataset": {"window": [1, 5]}, "selector": "anova", "decoder": "lda"}
+    assert_same(dk.run(spec, data=mapped, jobs=2), dk.run(spec, data=trials, jobs=1))
+
+
 def test_default_and_given_folds_over_groups_are_different_runs(tmp_path):
     block = np.arange(12).repeat(5)
     trials = dk.Trials(gaussian(60).data, block % 2, table={"block": block})

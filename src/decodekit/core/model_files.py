@@ -5,7 +5,6 @@ import io
 import json
 import sys
 import zipfile
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,15 @@ from decodekit.core.parameters import signature
 from decodekit.core.results import read_versioned
 from decodekit.core.spec.choice import Choice
 from decodekit.core.spreadsheet import write_csv
-from decodekit.core.storage import PARTIAL_NAME, Arrays, decode, encode, replacing, write_arrays
+from decodekit.core.storage import (
+    PARTIAL_NAME,
+    Arrays,
+    decode,
+    encode,
+    own_json,
+    replacing,
+    write_arrays,
+)
 from decodekit.errors import DecodekitError, listing
 
 FORMAT_VERSION = 1
@@ -32,10 +39,8 @@ def stored_model(folder: Path) -> dict[str, Any] | None:
     found = [folder] if folder.is_file() else list(folder.glob("*"))
     if all(PARTIAL_NAME.fullmatch(path.name) for path in found):
         return None
-    with suppress(OSError, ValueError, TypeError):
-        content = json.loads((folder / "model.json").read_bytes())
-        if isinstance(content, dict) and {"format_version", "stages", "arrays"} <= set(content):
-            return content
+    if content := own_json(folder / "model.json", {"format_version", "stages", "arrays"}):
+        return content
     raise DecodekitError(f"{folder} exists and is not a model; choose another path")
 
 

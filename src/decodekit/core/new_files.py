@@ -55,13 +55,7 @@ def _like_training_file(path: Path, layout: Layout) -> Trials:
     if on_label:
         label_keys = {name: request[name] for name in ("label", "period") if name in request}
         attempts.insert(0, _with_columns(keys, [*others, "id", *labels]) | label_keys)
-    for attempt in attempts:
-        if attempt != attempts[-1]:
-            with suppress(DecodekitError):
-                loaded = _load(Document({"dataset": attempt}), layout)
-                break
-    else:
-        loaded = _load(Document({"dataset": attempts[-1]}), layout)
+    loaded = _first_that_loads(attempts, layout)
 
     if "dt" in keys and layout.n_samples and loaded.n_samples not in (None, layout.n_samples):
         raise DecodekitError(
@@ -71,6 +65,15 @@ def _like_training_file(path: Path, layout: Layout) -> Trials:
     if on_label and loaded.trials.labels is not None:
         return conform(loaded.trials, Request(trials=on_label))
     return loaded.trials
+
+
+def _first_that_loads(attempts: list[dict[str, Any]], layout: Layout) -> Loaded:
+    """Of these dataset keys. If none does, the error is the last one's."""
+    *optional, last = attempts
+    for keys in (keys for keys in optional if keys != last):
+        with suppress(DecodekitError):
+            return _load(Document({"dataset": keys}), layout)
+    return _load(Document({"dataset": last}), layout)
 
 
 def _channel_keys(request: dict[str, Any]) -> dict[str, Any]:

@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from decodekit.core import guards
 from decodekit.core.data.conform import conform
 from decodekit.core.data.dataset import Request
 from decodekit.core.fingerprint import jsonable
@@ -71,7 +71,7 @@ class Layout:
         return {"window": window, "bin": self.bin, "kind": self.kind}
 
     def array(self, X: Any, *, same_channels: bool = False) -> Any:
-        """Of trials, the model's channels, window and bins; an array as it is."""
+        """Of trials, the model's channels, window and bins; an array keeps its own."""
         if isinstance(X, Trials) or hasattr(X, "event_id"):
             given = as_trials(X)
             trials = self.matched(given, same_channels=same_channels)
@@ -80,10 +80,8 @@ class Layout:
                 raise DecodekitError(f"the data is not finite in trials {listing(lost)}")
             self.profile.check(trials.data, are_counts=given.kind == "counts")
             return trials.data
-        X = np.asarray(X)
-        # Any other fault of the array is for the first stage to name.
-        if X.ndim in (2, 3) and X.size and X.dtype.kind in "biuf" and np.isfinite(X).all():
-            self.profile.check(X)
+        X = guards.as_trials(X)
+        self.profile.check(X)
         return X
 
     def matched(self, trials: Trials, *, same_channels: bool) -> Trials:

@@ -1,6 +1,5 @@
 """The files of a results folder that decodekit wrote. It replaces and deletes no others."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,7 +12,7 @@ from typing import Any
 
 from xxhash import xxh3_128
 
-from decodekit.core.storage import replacing
+from decodekit.core.storage import own_json, replacing
 from decodekit.errors import DecodekitError, listing
 
 LEDGER = ".decodekit-files"  # a line for each file written: its hash, a space and its name
@@ -31,23 +30,21 @@ class OwnFiles:
         self.aside: Path | None = None  # where files were moved, if any were
         self._hashes: dict[str, set[str]] = defaultdict(set)
         self._unsaved = [] if (folder / LEDGER).exists() else _listed_by_results(folder)
-        saved = [] if self._unsaved else _lines(folder / LEDGER)
-        for line in saved + self._unsaved:
+        for line in _lines(folder / LEDGER) + self._unsaved:
             hashed, _, name = line.partition(" ")
             if _NAME.fullmatch(name):
                 self._hashes[name].add(hashed)
 
     def names(self, prefix: str = "") -> list[str]:
         """Those that are there now."""
-        return [n for n in self._hashes if n.startswith(prefix) and (self.folder / n).is_file()]
+        return [name for name in self._hashes if name.startswith(prefix) and self._is_own(name)]
 
     def edited(self) -> list[str]:
         return [name for name in self.names() if self._is_edited(name)]
 
     def foreign(self, names: Iterable[str]) -> list[str]:
         """Those of `names` that someone else has taken."""
-        ours = set(self.names())
-        return [name for name in names if name not in ours and lexists(self.folder / name)]
+        return [name for name in names if not self._is_own(name) and lexists(self.folder / name)]
 
     def refuse_foreign(self, names: Iterable[str]) -> None:
         if taken := self.foreign(names):
@@ -65,7 +62,7 @@ class OwnFiles:
             self._enter(name, _hash(temporary))  # first, so that a crash leaves no stranger
 
     def remove(self, names: Iterable[str]) -> None:
-        for name in set(names) & set(self.names()):
+        for name in filter(self._is_own, names):
             if self._is_edited(name):
                 self.set_aside([name])
             else:
@@ -77,6 +74,9 @@ class OwnFiles:
             self.aside = self.aside or next(place for place in places if not lexists(place))
             (self.aside / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).rename(self.aside / name)
+
+    def _is_own(self, name: str) -> bool:
+        return name in self._hashes and (self.folder / name).is_file()
 
     def _is_edited(self, name: str) -> bool:
         return _hash(self.folder / name) not in self._hashes[name]
@@ -98,12 +98,7 @@ def foreign_files(folder: Path, names: Iterable[str]) -> DecodekitError:
 
 def stored_record(folder: Path) -> dict[str, Any]:
     """The folder's `run.json`; empty if there is none, or it is not a run's record."""
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-    except (OSError, ValueError):
-        return {}
-    is_ours = isinstance(record, dict) and {"format_version", "rows", "columns"} <= set(record)
-    return record if is_ours else {}
+    return own_json(folder / RECORD, {"format_version", "rows", "columns"})
 
 
 def _listed_by_results(folder: Path) -> list[str]:

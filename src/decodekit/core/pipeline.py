@@ -87,6 +87,11 @@ class Pipeline:
         return self.decoder is not None and isinstance(self.decoder.example, StackedDecoder)
 
     @property
+    def stacks_labelings(self) -> bool:
+        """Whether one fit of the stages, and one stack of the decoder, serve many labelings."""
+        return self.has_stacked_decoder and not self.upstream_uses_labels
+
+    @property
     def is_stacked(self) -> bool:
         """Whether all windows and folds can be fitted as one stack."""
         tuned_upstream = any(choice.tuned for choice in self.upstream)

@@ -62,6 +62,15 @@ def tidy_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
+def own_json(path: Path, keys: set[str]) -> dict[str, Any]:
+    """A JSON file of ours, known by these keys; empty if it is absent or is something else."""
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return content if isinstance(content, dict) and keys <= set(content) else {}
+
+
 def _refuse(value: Any) -> Any:
     raise TypeError(f"cannot store a {type(value).__name__}: use arrays, tables, numbers or text")
 

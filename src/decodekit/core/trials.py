@@ -26,11 +26,8 @@ def exclusions(what: str = "trial", ids: Any = (), reason: str = "") -> pd.DataF
 def has_no_ids(table: pd.DataFrame) -> bool:
     """Whether its index is the one that pandas gives to a table without any."""
     index = table.index
-    return isinstance(index, pd.RangeIndex) and (index.name, index.start, index.step) == (
-        None,
-        0,
-        1,
-    )
+    is_counting = isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1)
+    return is_counting and index.name is None
 
 
 def trial_chunks(data: np.ndarray, size: int = CHUNK_BYTES) -> Iterator[slice]:

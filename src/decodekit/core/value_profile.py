@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from decodekit.core.view import as_float
 from decodekit.errors import DecodekitError
 
 VALUES_READ = 2**18
@@ -26,7 +27,10 @@ class ValueProfile:
 
     @classmethod
     def of(cls, X: np.ndarray) -> "ValueProfile":
-        sample = _sample(X)
+        return cls._of_sample(_sample(X))
+
+    @classmethod
+    def _of_sample(cls, sample: np.ndarray) -> "ValueProfile":
         whole = _is_whole(sample)
         level = float(np.median(np.abs(sample).mean(axis=1)))
         return cls(bool(sample.min() < 0), whole, _divisor(sample) if whole else None, level)
@@ -44,13 +48,14 @@ class ValueProfile:
         """Refuse trials in another unit. `are_counts` vouches for fractions, such as means."""
         sample = _sample(X)
         self.check_counts(np.floor(sample) if are_counts else sample)
-        if difference := self._difference(ValueProfile.of(X), sample):
+        if difference := self._difference(sample):
             raise DecodekitError(
                 f"the data is not in the unit that the model was fitted on: {difference}. "
                 "Convert it, or fit the model on data in this unit"
             )
 
-    def _difference(self, new: "ValueProfile", sample: np.ndarray) -> str:
+    def _difference(self, sample: np.ndarray) -> str:
+        new = self._of_sample(sample)
         if self.signed is False and new.signed and (sample < 0).mean() > MOST_NEGATIVE_SHARE:
             return "it has many negative values, and the training data had none"
         if self.divisor == 1 and new.divisor and new.divisor > 1:
@@ -72,7 +77,7 @@ def _sample(X: np.ndarray) -> np.ndarray:
     """Evenly spaced trials, each flattened."""
     count = max(ENOUGH_TRIALS, VALUES_READ // X[0].size)
     some = X[:: max(1, len(X) // count)]
-    return np.asarray(some, np.result_type(X.dtype, np.float32)).reshape(len(some), -1)
+    return as_float(some).reshape(len(some), -1)
 
 
 def _is_whole(values: np.ndarray) -> bool:

@@ -8,13 +8,18 @@ from decodekit.io.intervals import SLACK
 GAP = 1.5
 
 
+def steps_back(train: np.ndarray) -> np.ndarray:
+    """The positions of the spikes that are earlier than the one stored before them."""
+    return np.flatnonzero(train[1:] < train[:-1]) + 1
+
+
 def in_order(train: np.ndarray) -> tuple[np.ndarray, int, np.ndarray]:
     """A train's finite times, sorted; how many were not finite; and the spans it stepped back."""
     if not train.size or ((train[1:] >= train[:-1]).all() and np.isfinite(train[[0, -1]]).all()):
         return train, 0, np.empty((0, 2))
     finite = train[np.isfinite(train)]
-    back = np.flatnonzero(finite[1:] < finite[:-1])
-    steps = np.column_stack([finite[back + 1], finite[back]])
+    back = steps_back(finite)
+    steps = np.column_stack([finite[back], finite[back - 1]])
     return np.sort(finite, kind="stable"), len(train) - len(finite), steps
 
 

@@ -22,14 +22,14 @@ def has_bfloat16() -> bool:
     )
 
 
-def chunk_size(X: Any) -> int:
-    """How many trials of `X` (trials x channels x time) to read at once."""
-    return min(max(1, CHUNK_VALUES // (X.shape[1] * X.shape[2])), CHUNK_TRIALS)
+def chunk_size(n_channels: int, n_bins: int) -> int:
+    """How many trials of this shape to read at once."""
+    return min(max(1, CHUNK_VALUES // (n_channels * n_bins)), CHUNK_TRIALS)
 
 
 def chunks(X: Any) -> Iterator[np.ndarray]:
     """`X`, a few trials at a time."""
-    step = chunk_size(X)
+    step = chunk_size(*X.shape[1:])
     return (X[first : first + step] for first in range(0, len(X), step))
 
 
@@ -58,7 +58,7 @@ class Feeder:
     """
 
     def __init__(self, X: Any, mean: np.ndarray, gain: np.ndarray, dtype: torch.dtype) -> None:
-        self.X, self.step = X, chunk_size(X)
+        self.X, self.step = X, chunk_size(*X.shape[1:])
         precision = X[:1].dtype
         self.mean, self.gain = (torch.from_numpy(a.astype(precision)) for a in (mean, gain))
         self.scratch = self.mean.new_empty((self.step, *X.shape[1:]))

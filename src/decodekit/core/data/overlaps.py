@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from decodekit.errors import DecodekitError
-from decodekit.io.binning import count_spikes
+from decodekit.io.binning import count_spikes, steps_back
 
 SAME_SPIKE = 1e-5  # seconds
 # A stretch may reach this many of the population's mean intervals beyond its outermost spike.
@@ -18,11 +18,6 @@ EDGE_INTERVALS = 5
 # A trial is excluded if more than this share of its spikes could be its neighbour's. Half of
 # them go to the wrong trial, so 5% of a kept trial's spikes may.
 MOST_DOUBT = 0.1
-
-
-def steps_back(train: np.ndarray) -> np.ndarray:
-    """The positions of the spikes that are earlier than the one stored before them."""
-    return np.flatnonzero(train[1:] < train[:-1]) + 1
 
 
 def holds_copies(trains: Sequence[np.ndarray]) -> bool:
@@ -78,11 +73,8 @@ class Overlaps:
     ) -> np.ndarray:
         """Subtract the neighbours' spikes from `data`. Returns the trials where that fails."""
         n_bins = data.shape[2]
-        lows, highs, stops = (
-            self.lows - self.margin,
-            self.highs + self.margin,
-            starts + n_bins * bin,
-        )
+        lows, highs = self.lows - self.margin, self.highs + self.margin
+        stops = starts + n_bins * bin
         trial, overlap = np.nonzero((starts[:, None] < highs) & (stops[:, None] > lows))
         is_later = events[trial] > self.borders[overlap]
         # A window that runs through an overlap has left its own trial's stretch.

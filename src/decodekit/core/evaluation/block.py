@@ -56,12 +56,11 @@ class Block(Task):
 
     def memory(self, study: Study, pipeline: Pipeline) -> int:
         whole = study.size(self.windows[0])
-        at_once = pipeline.has_stacked_decoder and not pipeline.upstream_uses_labels
         trained = replace(
             whole,
             trials=max(len(fold.train) for fold in self.folds),
             windows=len(self.windows) if pipeline.is_stacked else 1,
-            labelings=self._n_labelings if at_once else 1,
+            labelings=self._n_labelings if pipeline.stacks_labelings else 1,
         )
         tested = replace(trained, trials=max(len(fold.test) for fold in self.folds))
         n_scores = tested.windows * tested.labelings * tested.trials * tested.classes

@@ -33,10 +33,10 @@ def observed_blocks(
 ) -> Iterator[Block]:
     """Blocks with the true labels. `options` are fields of `Block`."""
     chunks = list(_window_chunks(study, pipeline, windows, bool(options.get("test_windows"))))
+    passes = len(splitter.splits) * pipeline.draws
     for split in splitter.splits:
         for first, chunk in chunks:
             size = _folds_per_block(study, pipeline, split, chunk[0])
-            passes = len(splitter.splits) * pipeline.draws
             refuse_too_many_jobs(passes * len(chunks) * ceil(len(split.folds) / size))
             for draw in range(pipeline.draws):
                 for _, folds in _chunks(split.folds, size):
@@ -55,9 +55,7 @@ def null_blocks(
 ) -> Iterator[Block]:
     """Blocks with `count` permutations of the labels, the same in every window."""
     n_trials, done = len(study.trials), 0
-    at_once = pipeline.has_stacked_decoder and not (
-        pipeline.upstream_uses_labels or pipeline.is_tuned
-    )
+    at_once = pipeline.stacks_labelings and not pipeline.is_tuned
     require(BYTES_TO_PERMUTE * count * n_trials, f"drawing {count:,} permutations", "Use fewer")
     for split, labelings in permuted(splitter, count):
         for first, chunk in _window_chunks(study, pipeline, windows, False, len(labelings)):

@@ -125,8 +125,7 @@ class Fitter:
     def _one_window(
         self, pipeline: Pipeline, window: Window, fold: Fold, labelings: np.ndarray
     ) -> Outcome:
-        reusable = pipeline.has_stacked_decoder and not pipeline.upstream_uses_labels
-        if len(labelings) > 1 and not reusable:
+        if len(labelings) > 1 and not pipeline.stacks_labelings:
             parts = [self._one_window(pipeline, window, fold, one[None]) for one in labelings]
             return joined(parts, axis=2)
         y = self.study.classes[labelings[0]]

@@ -187,7 +187,8 @@ class Plan:
         self._output_memory += sum(task.output_memory(study) for task in tasks)
         if self.peak_memory > self._room:
             is_job = needed > self._output_memory
-            require(self.peak_memory, *((str(row), SMALLER) if is_job else ("the run", FEWER)))
+            what, cure = (str(row), SMALLER) if is_job else ("the run", FEWER)
+            require(self.peak_memory, what, cure)
 
     def _which(self, case: Case) -> str:
         return case.loaded.label if len(self.cases) > 1 else ""

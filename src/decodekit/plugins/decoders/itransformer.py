@@ -9,7 +9,7 @@ from decodekit.core.info import Info
 from decodekit.core.parameters import plugin
 from decodekit.core.size import Size
 from decodekit.errors import DecodekitError
-from decodekit.numerics.batches import CHUNK_TRIALS, CHUNK_VALUES
+from decodekit.numerics.batches import chunk_size
 from decodekit.plugins._classifier import NetworkDecoder, flat_head, time_embedding
 from decodekit.plugins._network import Share
 
@@ -54,7 +54,7 @@ class ITransformer(NetworkDecoder):
 
     def memory(self, size: Size) -> int:
         """Outside training, PyTorch forms the attention matrices of a whole batch."""
-        batch = max(self.batch_size, min(CHUNK_TRIALS, CHUNK_VALUES // size.features))
+        batch = max(self.batch_size, chunk_size(size.channels, size.bins))
         attention = 4 * min(batch, size.trials) * self.heads * size.channels**2
         return super().memory(size) + attention
 

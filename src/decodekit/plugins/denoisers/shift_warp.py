@@ -39,13 +39,14 @@ class ShiftWarp(Denoiser):
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
         self.gains_ = info.unit_gains(X)
-        self.template_ = levelled(X, self.gains_).mean(axis=0, dtype=float)
+        in_one_unit = levelled(X, self.gains_)
+        self.template_ = in_one_unit.mean(axis=0, dtype=float)
         shifts = np.zeros(len(X), int)
         for _ in range(self.rounds):
             previous, shifts = shifts, self.shifts(X)
             if (shifts == previous).all():
                 break
-            self._update_template(levelled(X, self.gains_), shifts)
+            self._update_template(in_one_unit, shifts)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
