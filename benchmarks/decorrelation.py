@@ -6,8 +6,9 @@ from common import show
 from sklearn.neighbors import NearestCentroid
 
 import decodekit as dk
-from decodekit.core.data.dataset import Request
-from decodekit.numerics.classes import class_means, codes_of
+from decodekit.core.data.request import Request
+from decodekit.numerics.classes import codes_of
+from decodekit.plugins._numerics.arrays import class_means
 from decodekit.plugins.datasets.lnp import Lnp
 
 SEEDS = range(3)

@@ -7,8 +7,8 @@ import torch
 from common import show, timed
 
 import decodekit as dk
-from decodekit.numerics import decorrelation
-from decodekit.numerics.training import Schedule, train
+from decodekit.plugins._numerics import decorrelation
+from decodekit.plugins._numerics.training import Schedule, train
 
 STEPS = 5
 

@@ -28,8 +28,8 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import StandardScaler
 
 import decodekit as dk
-from decodekit.core.parameters import signature
-from decodekit.core.registry import installed
+from decodekit.core.basics.parameters import signature
+from decodekit.core.registry.discovery import installed
 
 SIZES = {"small": (192, 32, 10, 8), "large": (768, 80, 10, 8)}
 PARAMETERS = {"epochs": 3, "k": 16, "train": {"day": 0}, "test": {"day": 1}}

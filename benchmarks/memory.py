@@ -102,8 +102,8 @@ WRITERS = {"arrays": write_arrays, "mne": write_mne, "rasters": write_rasters, "
 
 def specs(files):
     """For each plugin and variant, its spec at each size."""
-    from decodekit.core.parameters import signature
-    from decodekit.core.registry import installed
+    from decodekit.core.basics.parameters import signature
+    from decodekit.core.registry.discovery import installed
 
     base, found = {"decoder": "lda", "cv": {"folds": 3}}, {}
     datasets = {size: entries["arrays"] for size, entries in files.items()}

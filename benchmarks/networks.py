@@ -17,7 +17,7 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
 import decodekit as dk
-from decodekit.numerics.batches import has_bfloat16
+from decodekit.plugins._numerics.batches import has_bfloat16
 
 N_CHANNELS, N_CLASSES, N_TEST = 1024, 10, 200
 # Training trials and epochs.

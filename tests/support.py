@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 import decodekit as dk
-from decodekit.core.parameters import signature
-from decodekit.core.registry import installed
+from decodekit.core.basics.parameters import signature
+from decodekit.core.registry.discovery import installed
 
 
 def built_in(kind):

@@ -9,8 +9,8 @@ from ruamel.yaml import YAML
 from support import quick
 
 import decodekit as dk
-from decodekit.core.spec.document import Document
-from decodekit.core.spec.model import Spec
+from decodekit.core.registry.document import Document
+from decodekit.core.spec.spec import Spec
 from decodekit.report.reference import manual_page
 
 ROOT = Path(__file__).parents[1]

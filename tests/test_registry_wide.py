@@ -7,8 +7,8 @@ from support import accuracy, built_in, quick
 
 import decodekit as dk
 from decodekit import testing
-from decodekit.core.parameters import descriptions
-from decodekit.core.registry import HOOKS, installed
+from decodekit.core.basics.parameters import descriptions
+from decodekit.core.registry.discovery import HOOKS, installed
 
 SIMULATORS = [name for name in built_in("dataset") if name == "lnp" or name.startswith("sim_")]
 SUBJECTS = [

@@ -11,7 +11,8 @@ import pytest
 from support import built_in
 
 import decodekit as dk
-from decodekit.core import model_files, results
+from decodekit.core.model import files as model_files
+from decodekit.core.results import results
 from decodekit.testing import output
 
 STORED = Path(__file__).parent / "stored"

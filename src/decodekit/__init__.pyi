@@ -1,4 +1,4 @@
-from . import testing
+from . import drawing, testing, tools
 from .api import (
     Results,
     decoder,
@@ -11,31 +11,58 @@ from .api import (
     selector,
     validate,
 )
-from .core.analysis import Analysis, Findings
-from .core.data.dataset import Dataset, Request, Signal, Spikes
-from .core.estimators import Decoder, Denoiser, LikelihoodDecoder, ScoringDecoder, Selector
-from .core.hookspecs import hookimpl
-from .core.info import Info
-from .core.linear import LinearDecoder
-from .core.model import Model, load_model
-from .core.size import Size
-from .core.trials import Trials
-from .core.units import Seconds
+from .core.analysis.analysis import Analysis, Findings
+from .core.analysis.cross_validated import CrossValidated
+from .core.analysis.decoding import Decoding
+from .core.basics.parameters import plugin
+from .core.basics.units import Duration, Seconds
+from .core.data.dataset import Dataset
+from .core.data.description import Description
+from .core.data.info import Info
+from .core.data.prediction import Prediction
+from .core.data.recordings import Signal, Spikes
+from .core.data.request import Request
+from .core.data.size import Size
+from .core.data.targets import Target
+from .core.data.trials import Trials
+from .core.evaluation.pipeline import Pipeline
+from .core.evaluation.problem import Problem
+from .core.evaluation.study import HeldOut, Study
+from .core.model.model import Model, load_model
+from .core.registry.hookspecs import hookimpl
+from .core.results.plot import Plot
+from .core.stages.decoders import Decoder, LikelihoodDecoder, ScoringDecoder
+from .core.stages.metric import Metric
+from .core.stages.stack import LinearReadout, Stack
+from .core.stages.stacked import LinearDecoder, StackedDecoder
+from .core.stages.stage import Stage
+from .core.stages.transformers import Denoiser, Selector
 from .errors import DecodekitError, JobsFailed, Unsuitable
 
 __version__: str
 __all__ = [
     "Analysis",
+    "CrossValidated",
     "Dataset",
     "DecodekitError",
     "Decoder",
+    "Decoding",
     "Denoiser",
+    "Description",
+    "Duration",
     "Findings",
+    "HeldOut",
     "Info",
     "JobsFailed",
     "LikelihoodDecoder",
     "LinearDecoder",
+    "LinearReadout",
+    "Metric",
     "Model",
+    "Pipeline",
+    "Plot",
+    "Prediction",
+    "Problem",
     "Request",
     "Results",
     "ScoringDecoder",
@@ -44,18 +71,26 @@ __all__ = [
     "Signal",
     "Size",
     "Spikes",
+    "Stack",
+    "StackedDecoder",
+    "Stage",
+    "Study",
+    "Target",
     "Trials",
     "Unsuitable",
     "decoder",
     "denoiser",
+    "drawing",
     "fit",
     "hookimpl",
     "inspect",
     "load",
     "load_model",
+    "plugin",
     "read_results",
     "run",
     "selector",
     "testing",
+    "tools",
     "validate",
 ]

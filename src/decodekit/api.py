@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 from ruamel.yaml import YAML
 
-from decodekit.core import results as _results
-from decodekit.core.device import checked_device
-from decodekit.core.running.loading import load_sources
+from decodekit.core.basics.device import checked_device
+from decodekit.core.data.trials import Trials
+from decodekit.core.registry.choice import Choice
+from decodekit.core.registry.document import Document, as_mapping
+from decodekit.core.results import results as _results
 from decodekit.core.running.plan import Plan
 from decodekit.core.running.run import Progress, execute
-from decodekit.core.spec.choice import Choice
-from decodekit.core.spec.cv import Cv
-from decodekit.core.spec.document import Document, as_mapping
-from decodekit.core.spec.model import Spec
-from decodekit.core.trials import Trials
+from decodekit.core.spec.loading import load_sources
+from decodekit.core.spec.spec import Spec
+from decodekit.core.splitting.cv import Cv
 from decodekit.errors import DecodekitError, JobsFailed, listing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from decodekit.core.model import Model
+    from decodekit.core.model.model import Model
 
 QUICK_TO_LOAD = 2**27  # bytes
 SpecLike = str | PathLike | Mapping[str, Any]
@@ -65,14 +65,14 @@ def run(
     data: Any = None,
     overrides: Sequence[str] = (),
     jobs: int | None = None,
-    device: str = "cpu",
+    device: str | None = None,
     scheduler: Any = None,
     client: Any = None,
     report: bool = True,
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Results:
-    """Run a spec, given as a path or a dict.
+    """Run a spec, given as a path or a dict, or the plan that `validate` made of one.
 
     out: the folder to write to and resume from; without it nothing is written.
     data: `Trials` or MNE Epochs, in place of the spec's file.
@@ -82,11 +82,14 @@ def run(
     report: whether to write `report.html` and the figures into `out`.
     overwrite: whether to replace a different run's results in `out`.
     """
-    plan = (
-        spec
-        if isinstance(spec, Plan)
-        else validate(spec, data=data, overrides=overrides, device=device)
-    )
+    if not isinstance(spec, Plan):
+        plan = validate(spec, data=data, overrides=overrides, device=device or "cpu")
+    elif data is not None or overrides or device not in (None, spec.studies[0].device):
+        raise DecodekitError(
+            "a plan has its `data`, `overrides` and `device` already; give them to `dk.validate`"
+        )
+    else:
+        plan = spec
     try:
         results = execute(
             plan,
@@ -124,20 +127,20 @@ def load(source: SpecLike | None = None, /, **keys: Any) -> Trials:
     loaded = list(load_sources(Spec(Document.read({"dataset": given | keys})), None, seed=0))
     if len(loaded) > 1:
         raise DecodekitError(
-            f"that is several datasets ({listing(one.label for one in loaded)}); pick one"
+            f"that is several datasets ({listing(one.label for one, _ in loaded)}); pick one"
         )
-    return loaded[0].trials
+    return loaded[0][1]
 
 
 def inspect(path: str | PathLike) -> Any:
     """What a data file holds. Print it; its `spec` is a starter spec."""
-    from decodekit.core.data.inspection import inspect_file
+    from decodekit.core.registry.inspection import inspect_file
 
     found = inspect_file(Path(path))
     if Path(path).stat().st_size < QUICK_TO_LOAD:
         with suppress(DecodekitError):  # the spec may still lack what only the user knows
             spec = Spec(Document.read(YAML(typ="safe").load(found.spec)))
-            fewest = min(one.trials.class_counts().min() for one in load_sources(spec, None, 0))
+            fewest = min(one.class_counts().min() for _, one in load_sources(spec, None, 0))
             if 2 <= fewest < Cv().folds:
                 return replace(
                     found, spec=f"{found.spec}cv: {{folds: {fewest}}}  # the smallest class\n"
@@ -148,8 +151,8 @@ def inspect(path: str | PathLike) -> Any:
 def fit(
     spec: SpecLike, *, data: Any = None, overrides: Sequence[str] = (), device: str = "cpu"
 ) -> "Model":
-    """Fit a spec of exactly one row on all of its trials."""
-    from decodekit.core.model import fit_model
+    """Fit a spec of exactly one row on its trials, with none held out."""
+    from decodekit.core.model.fitting import fit_model
 
     parsed = Spec(Document.read(spec, overrides), has_data=data is not None)
     return fit_model(parsed, data, checked_device(device))

@@ -126,7 +126,7 @@ def fit(
     overwrite: Overwrite = False,
 ) -> None:
     """Fit a spec of one row on all of its trials, and save the model."""
-    from decodekit.core.model_files import stored_model
+    from decodekit.core.model.files import stored_model
 
     stored_model(out)  # refuses a folder of other files now, rather than after a long fit
     dk.fit(spec, overrides=overrides or (), device=device).save(out, overwrite=overwrite)
@@ -145,8 +145,8 @@ def predict(
     overwrite: Overwrite = False,
 ) -> None:
     """Predict the label of each trial in a file, as CSV."""
-    from decodekit.core.model_files import write_predictions
-    from decodekit.core.spreadsheet import write_csv
+    from decodekit.core.basics.spreadsheet import write_csv
+    from decodekit.core.model.files import write_predictions
 
     table, excluded = dk.load_model(model).predict_file(data, same_channels=same_channels)
     for reason, count in excluded["reason"].value_counts().items():

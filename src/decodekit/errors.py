@@ -31,6 +31,10 @@ class JobsFailed(RuntimeError):
         self.results = results
 
 
+class FigureWarning(UserWarning):
+    """An analysis's own figures could not be drawn. The rest of the report is."""
+
+
 def listing(values: Iterable[object]) -> str:
     """Comma-separated values, cut short when there are many."""
     texts = [str(value) for value in values]

@@ -4,6 +4,7 @@ Every check runs on small simulated data, and raises AssertionError with what we
 """
 
 import tempfile
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -14,12 +15,12 @@ from scipy.stats import binom
 
 from decodekit import api
 from decodekit.core.data.conform import conform
-from decodekit.core.data.dataset import Request
-from decodekit.core.estimators import Decoder
-from decodekit.core.model import load_model
-from decodekit.core.spec.choice import Choice
-from decodekit.core.trials import Trials
-from decodekit.errors import DecodekitError
+from decodekit.core.data.request import Request
+from decodekit.core.data.trials import Trials
+from decodekit.core.model.model import load_model
+from decodekit.core.registry.choice import Choice
+from decodekit.core.stages.decoders import Decoder
+from decodekit.errors import DecodekitError, FigureWarning
 
 ANGLES = np.array([0.0, 22.5, 90.0])
 FALSE_ALARM = 1e-4  # of the check for chance on noise
@@ -57,15 +58,20 @@ class Subject:
         return stage.fit(trials.data, trials.labels, trials.info())
 
     def spec(self, **more: Any) -> dict[str, Any]:
-        return {"decoder": "lda", "cv": {"folds": 3}, self.kind: self.entry} | more
+        key = "metrics" if self.kind == "metric" else self.kind
+        return {"decoder": "lda", "cv": {"folds": 3}, key: self.entry} | more
 
 
 def output(stage: Any, X: np.ndarray) -> np.ndarray:
     """The most exact thing that a fitted stage says about trials."""
     if not isinstance(stage, Decoder):
         return stage.transform(X)
-    names = ("predict_angle", "predict_proba", "decision_function", "predict")
-    return next(getattr(stage, name) for name in names if hasattr(stage, name))(X)
+    decoder: Any = stage
+    if decoder.gives_angles:
+        return decoder.predict_angle(X)
+    if decoder.gives_probabilities:
+        return decoder.predict_proba(X)
+    return decoder.decision_function(X) if decoder.gives_scores else decoder.predict(X)
 
 
 def check_refit_is_deterministic(subject: Subject) -> None:
@@ -159,18 +165,35 @@ def check_dataset(subject: Subject) -> None:
 
 
 def check_analysis(subject: Subject) -> None:
-    """It gives a summary, the same each time and after saving, and leaves the data alone."""
+    """It gives a summary, the same each time and after saving; draws; and spares the data."""
     trials = example_trials(repeats=20)
     with tempfile.TemporaryDirectory() as folder:
         first = api.run(subject.spec(), data=trials, jobs=1).summary
         for _ in range(2):  # the second run reads the saved jobs
             api.run(subject.spec(), folder, data=trials, jobs=1, report=False)
-        again = api.read_results(folder).summary
+        saved = api.read_results(folder)
+    again = saved.summary
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", FigureWarning)
+        saved.plot()
     assert len(first) and first["mean"].notna().any(), "its summary holds no result"
     pd.testing.assert_frame_equal(
         again, first, check_dtype=False, obj="the summary of a second run"
     )
     assert np.array_equal(trials.data, example_trials(repeats=20).data), "it changed the data"
+
+
+def check_metric(subject: Subject) -> None:
+    """In its own direction and within its bounds, a signal beats noise and chance."""
+    metric, lines = subject.choice.example, []
+    for signal in (2, 0):
+        summary = api.run(subject.spec(), data=example_trials(20, signal=signal), jobs=1).summary
+        lines.append(summary[summary["metric"] == subject.entry["type"]].iloc[0])
+    (good, poor), (lowest, highest) = lines, metric.bounds
+    assert all(lowest <= line["mean"] <= highest for line in lines), "it leaves its `bounds`"
+    sign = 1 if metric.greater_is_better else -1
+    assert sign * (good["mean"] - poor["mean"]) > 0, "noise scores best: check `greater_is_better`"
+    assert sign * (good["mean"] - good["chance"]) > 0, "a strong signal does not beat its `chance`"
 
 
 _STAGE_CHECKS: list[Callable[[Subject], None]] = [
@@ -188,6 +211,7 @@ CHECKS: dict[str, list[Callable[[Subject], None]]] = {
     "denoiser": _STAGE_CHECKS,
     "decoder": [*_STAGE_CHECKS, check_fast_path],
     "analysis": [check_analysis],
+    "metric": [check_metric],
 }
 
 

@@ -6,7 +6,7 @@ from scipy.stats import wasserstein_distance
 
 import decodekit as dk
 from decodekit.errors import DecodekitError
-from decodekit.report.figures import correlations, information, weight_angles
+from decodekit.plugins.analyses._figures import correlations, information, weight_angles
 
 UPPER = np.triu_indices(5, 1)
 

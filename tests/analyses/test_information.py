@@ -3,9 +3,9 @@ import pytest
 from scipy.stats import norm
 
 import decodekit as dk
-from decodekit.core.data.dataset import Request
+from decodekit.core.data.request import Request
 from decodekit.errors import DecodekitError
-from decodekit.numerics.fisher import Discrimination, fit_scaling
+from decodekit.plugins._numerics.fisher import Discrimination, fit_scaling
 from decodekit.plugins.datasets.sim_gaussian import SimGaussian
 
 

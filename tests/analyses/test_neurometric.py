@@ -4,7 +4,7 @@ from scipy.stats import norm
 
 import decodekit as dk
 from decodekit.errors import DecodekitError
-from decodekit.numerics.neurometric import Contests, Weibull, fit_curve, separations
+from decodekit.plugins._numerics.neurometric import Contests, Weibull, fit_curve, separations
 
 RADIUS = 6.0
 

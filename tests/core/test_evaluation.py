@@ -9,9 +9,7 @@ import decodekit as dk
 
 
 def folds_of(spec, trials):
-    return (
-        dk.validate({"decoder": "lda"} | spec, data=trials).cases[0].study.splitter.splits[0].folds
-    )
+    return dk.validate({"decoder": "lda"} | spec, data=trials).studies[0].splitter.splits[0].folds
 
 
 def drifting(seed=0, blocks=20, size=10, **keys):
@@ -104,9 +102,9 @@ def test_groups_stay_whole_in_both_loops():
     trials, spec = drifting(), {"decoder": "lda", "cv": {"folds": 5, "group_by": "block"}}
     assert accuracy(dk.run({"decoder": "lda"}, data=trials)) > 0.9
     assert accuracy(dk.run(spec, data=trials)) < 0.7
-    study, block = dk.validate(spec, data=trials).cases[0].study, trials.table["block"]
+    study, block = dk.validate(spec, data=trials).studies[0], trials.table["block"]
     outer = study.splitter.splits[0].folds[0]
-    for inner in study.splitter.inner(outer.train, study.codes):
+    for inner in study.splitter.inner(outer.train, study.target.strata):
         assert set(block[inner.train]).isdisjoint(block[inner.test])
         assert {*inner.train, *inner.test} <= set(outer.train)
 
@@ -259,7 +257,7 @@ def test_patterns_find_the_signal_where_weights_point_at_the_noise():
 
 def test_each_repeat_pairs_a_pseudo_population_anew_within_conditions():
     trials = gaussian(table={"place": np.arange(90) % 2}, simultaneous=False)
-    redrawn = dk.validate({"decoder": "lda"}, data=trials).cases[0].study.data(repeat=1)
+    redrawn = dk.validate({"decoder": "lda"}, data=trials).studies[0].data(repeat=1)
     alike = (trials.labels == 0) & (trials.table["place"] == 1)
     assert not np.array_equal(redrawn, trials.data)
     np.testing.assert_array_equal(

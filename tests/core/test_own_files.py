@@ -12,8 +12,8 @@ import pytest
 from support import assert_same, gaussian
 
 import decodekit as dk
-from decodekit.core.own_files import LEDGER
-from decodekit.core.spreadsheet import column_types, read_csv, write_csv
+from decodekit.core.basics.spreadsheet import column_types, read_csv, write_csv
+from decodekit.core.results.own_files import LEDGER
 
 SPEC = {"decoder": "lda", "cv": {"folds": 3}}
 

@@ -6,7 +6,7 @@ import pytest
 from support import gaussian
 
 import decodekit as dk
-from decodekit.core.spec.document import Document
+from decodekit.core.registry.document import Document
 
 MANY = {"each": list(range(1, 201))}
 SIMULATED = "dataset: {type: sim_center_out, repeats: 10, n_channels: 8}\n"

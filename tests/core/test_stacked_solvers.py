@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler, scale
 from support import gaussian
 
 import decodekit as dk
-from decodekit.numerics.stack import Stack
+from decodekit.core.stages.stack import Stack
 
 SHAPES = pytest.mark.parametrize(("n", "channels"), [(91, 4), (40, 30)], ids=["primal", "dual"])
 

@@ -5,9 +5,9 @@ from scipy import stats
 from support import accuracy, gaussian
 
 import decodekit as dk
-from decodekit.core.evaluation import significance
-from decodekit.core.evaluation.paired import over_folds
-from decodekit.core.evaluation.permutations import permuted
+from decodekit.core.analysis import significance
+from decodekit.core.analysis.paired import over_folds
+from decodekit.core.splitting.nulls import null_orders
 
 
 def p_of(spec, trials, column="p"):
@@ -29,7 +29,8 @@ def test_p_equals_refitting_everything(stages):
     trials, count = gaussian(60, bins=2, signal=0.15), 30
     spec = stages | {"cv": {"folds": 3}, "analysis": {"type": "sliding", "permutations": count}}
     plan = dk.validate(spec, data=trials)
-    ((split, labelings),) = permuted(plan.cases[0].study.splitter, count)
+    ((split, orders),) = null_orders(plan.studies[0].splitter, count)
+    labelings = trials.labels[orders]
 
     def hits(y, t):
         total = 0
@@ -55,8 +56,8 @@ def test_blocks_with_one_label_each_are_permuted_whole():
         "cv": {"folds": 3, "group_by": "block"},
         "analysis": {"type": "score", "permutations": 99},
     }
-    for _, labelings in permuted(dk.validate(spec, data=trials).cases[0].study.splitter, 20):
-        assert not np.ptp(labelings.reshape(-1, 12, 5), axis=2).any()
+    for _, orders in null_orders(dk.validate(spec, data=trials).studies[0].splitter, 20):
+        assert not np.ptp(trials.labels[orders].reshape(-1, 12, 5), axis=2).any()
     assert p_of(spec, trials) <= 0.03
 
 
@@ -168,4 +169,6 @@ def test_means_over_recordings_use_those_that_every_row_ran_on(tmp_path):
 
 def test_folds_that_agree_by_luck_do_not_make_a_tiny_difference_certain():
     scores = pd.DataFrame({"fold": range(3), "metric": "accuracy", "score": 0.8})
-    assert over_folds(scores.assign(score=0.8 + 1 / 60), scores, n_trials=180)["p"].item() > 0.1
+    assert (
+        over_folds(scores.assign(score=0.8 + 1 / 60), scores, 180, ["accuracy"])["p"].item() > 0.1
+    )

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from decodekit.core.data.conform import conform
-from decodekit.core.data.dataset import Request
-from decodekit.core.trials import Trials
+from decodekit.core.data.request import Request
+from decodekit.core.data.trials import Trials
 from decodekit.errors import DecodekitError
 
 

@@ -6,11 +6,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from decodekit.core import trials as trials_module
+from decodekit.core.data import trials as trials_module
 from decodekit.core.data.columns import matching
 from decodekit.core.data.conform import conform
-from decodekit.core.data.dataset import Request, Signal, Spikes
-from decodekit.core.trials import Trials
+from decodekit.core.data.recordings import Signal, Spikes
+from decodekit.core.data.request import Request
+from decodekit.core.data.trials import Trials
 from decodekit.errors import DecodekitError
 from decodekit.io import scratch
 

@@ -5,7 +5,7 @@ from ruamel.yaml import YAML
 from scipy.io import savemat
 
 import decodekit as dk
-from decodekit.core.data.inspection import inspect_file, type_for
+from decodekit.core.registry.inspection import inspect_file, type_for
 from decodekit.errors import DecodekitError
 
 Y = np.tile([1, 2], 6)

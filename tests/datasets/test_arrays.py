@@ -6,9 +6,9 @@ from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
 import decodekit as dk
-from decodekit.core.data.dataset import Request
+from decodekit.core.data.request import Request
 from decodekit.errors import DecodekitError
-from decodekit.io import mat
+from decodekit.plugins._formats import mat
 from decodekit.plugins.datasets.arrays import Arrays
 
 AXES = ["trial", "channel", "time"]

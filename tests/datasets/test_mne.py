@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
 import decodekit as dk
-from decodekit.core.data.epochs import from_epochs
 from decodekit.errors import DecodekitError
 
 
@@ -29,7 +28,7 @@ def epochs_of(raw, **options):
 
 def test_labels_come_from_the_surviving_epochs(raw):
     epochs = epochs_of(raw)
-    trials = from_epochs(epochs)
+    trials = dk.Trials.from_mne(epochs)
     assert trials.labels.tolist() == ["right", "left"]
     assert trials.table["rt"].to_dict() == {1: 0.2, 2: 0.3}
     assert (trials.data.shape, trials.start, trials.kind) == ((2, 2, 31), -0.1, "continuous")
@@ -51,7 +50,7 @@ def test_overlap_is_believed_only_if_the_samples_are_shared():
     for step, onsets in [(10, [0, 0.1, 0.2]), (50, None)]:
         data = [noise[:, first : first + 50] for first in step * np.arange(3)]
         epochs = mne.EpochsArray(data, info, events, verbose="error")
-        assert_array_equal(from_epochs(epochs).onsets, onsets)
+        assert_array_equal(dk.Trials.from_mne(epochs).onsets, onsets)
 
 
 def test_fieldtrip(tmp_path):
@@ -81,7 +80,7 @@ def test_round_trip(onsets):
     epochs = trials.to_mne()
     assert_allclose(epochs.times, trials.times)
     assert len(epochs["22.5"]) == 2
-    back = from_epochs(epochs)
+    back = dk.Trials.from_mne(epochs)
     assert_array_equal(back.data, data)
     assert (back.labels.tolist(), back.kind) == ([22.5, 0, 22.5], "counts")
     assert_array_equal(back.onsets, onsets)

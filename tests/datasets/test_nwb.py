@@ -8,7 +8,7 @@ from nwb_files import ELECTRODES, Ragged, trial_columns, write_nwb
 
 import decodekit as dk
 from decodekit.errors import DecodekitError
-from decodekit.io import nwb
+from decodekit.plugins._formats import nwb
 
 SECOND = {"window": (0, 1), "bin": 1}
 TICKS = [np.arange(0.25, 12, 0.5)]

@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import decodekit as dk
-from decodekit.core.data.inspection import inspect_file
+from decodekit.core.registry.inspection import inspect_file
 from decodekit.errors import DecodekitError
 
 

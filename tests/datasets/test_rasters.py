@@ -3,7 +3,7 @@ import pytest
 from scipy.io import savemat
 
 import decodekit as dk
-from decodekit.core.data.inspection import inspect_file
+from decodekit.core.registry.inspection import inspect_file
 from decodekit.errors import DecodekitError
 
 

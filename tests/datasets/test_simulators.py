@@ -3,7 +3,8 @@ import pytest
 
 import decodekit as dk
 from decodekit.errors import DecodekitError
-from decodekit.numerics.classes import class_means, codes_of
+from decodekit.numerics.classes import codes_of
+from decodekit.plugins._numerics.arrays import class_means
 from decodekit.plugins.datasets.sim_gaussian import SimGaussian
 
 SIMULATORS = ["lnp", "sim_center_out", "sim_gaussian", "sim_handwriting", "sim_v1v4"]

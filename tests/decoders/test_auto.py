@@ -6,9 +6,9 @@ from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
 
-from decodekit.core.info import Info
+from decodekit.core.data.info import Info
 from decodekit.errors import DecodekitError
-from decodekit.numerics.ensemble import modes
+from decodekit.plugins._numerics.ensemble import modes
 from decodekit.plugins.decoders.auto import Auto
 
 

@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import decodekit as dk
-from decodekit.numerics.stack import Stack
+from decodekit.core.stages.stack import Stack
 
 
 def counts(n, d, k):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import StandardScaler
 
+from decodekit.core.stages.stack import Stack
 from decodekit.errors import Unsuitable
-from decodekit.numerics.stack import Stack
 from decodekit.plugins.decoders.max_correlation import MaxCorrelation
 
 

@@ -4,11 +4,11 @@ import torch
 from torch import nn
 
 import decodekit as dk
-from decodekit.core.info import Info
-from decodekit.core.view import TrialView
+from decodekit.core.data.info import Info
+from decodekit.core.data.view import TrialView
 from decodekit.errors import DecodekitError
-from decodekit.numerics.batches import has_bfloat16
-from decodekit.numerics.training import seeded
+from decodekit.plugins._numerics.batches import has_bfloat16
+from decodekit.plugins._numerics.training import seeded
 from decodekit.plugins.decoders.cnn import CnnModule
 from decodekit.plugins.decoders.gru import GruModule
 from decodekit.plugins.decoders.timesnet import TimesBlock

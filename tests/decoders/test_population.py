@@ -3,10 +3,10 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import decodekit as dk
-from decodekit.core.info import Info
+from decodekit.core.data.info import Info
 from decodekit.errors import DecodekitError
 from decodekit.numerics.circular import circular_difference
-from decodekit.numerics.empirical import inner_folds
+from decodekit.plugins._numerics.empirical import inner_folds
 
 DECODERS = ["eld", "cb_eld", "pv", "lse"]
 

@@ -7,9 +7,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import decodekit as dk
+from decodekit.core.stages.stack import Stack
 from decodekit.errors import DecodekitError
-from decodekit.numerics.hinge import inverse_cholesky
-from decodekit.numerics.stack import Stack
+from decodekit.plugins._numerics.hinge import inverse_cholesky
 
 
 def problem(n, d, k, seed=0):

@@ -1,8 +1,8 @@
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
-from decodekit.core.info import Info
-from decodekit.numerics.warping import warp_distances
+from decodekit.core.data.info import Info
+from decodekit.plugins._numerics.warping import warp_distances
 from decodekit.plugins.decoders.warp_knn import WarpKnn
 
 NO_WARP = {"shortest": 1, "longest": 1, "stretches": 1}

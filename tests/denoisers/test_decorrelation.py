@@ -7,12 +7,12 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NearestCentroid
 
 import decodekit as dk
-from decodekit.core.info import Info
+from decodekit.core.data.info import Info
 from decodekit.errors import DecodekitError, Unsuitable
-from decodekit.numerics.classes import class_means
-from decodekit.numerics.decorrelation import squared_correlation, squared_covariance
-from decodekit.numerics.recall import recall_weights
-from decodekit.numerics.shared_noise import bands, contrasts, shared_directions
+from decodekit.plugins._numerics.arrays import class_means
+from decodekit.plugins._numerics.decorrelation import squared_correlation, squared_covariance
+from decodekit.plugins._numerics.recall import recall_weights
+from decodekit.plugins._numerics.shared_noise import bands, contrasts, shared_directions
 
 BOTH = pytest.mark.parametrize("name", ["decorrnet", "whiten"])
 

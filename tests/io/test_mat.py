@@ -7,7 +7,7 @@ import scipy.io
 from numpy.testing import assert_array_equal
 
 from decodekit.errors import DecodekitError
-from decodekit.io.mat import Opaque, read_mat
+from decodekit.plugins._formats.mat import Opaque, read_mat
 
 # Files that MATLAB itself wrote, which SciPy installs for its own tests.
 BY_MATLAB = Path(scipy.io.matlab.__file__).parent / "tests" / "data"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from decodekit.errors import DecodekitError
-from decodekit.io.pickles import read_pickle
+from decodekit.plugins._formats.pickles import read_pickle
 
 
 def saved(tmp_path, content):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from decodekit.numerics.ensemble.folds import held_out_sets
-from decodekit.numerics.ensemble.pooling import log_class_prior, pool_weights
-from decodekit.numerics.ensemble.prior import shrunk_means
+from decodekit.plugins._numerics.ensemble.folds import held_out_sets
+from decodekit.plugins._numerics.ensemble.pooling import log_class_prior, pool_weights
+from decodekit.plugins._numerics.ensemble.prior import shrunk_means
 
 
 def test_pooling_undoes_overconfidence_and_drops_a_useless_model():

@@ -1,6 +1,6 @@
 import numpy as np
 
-from decodekit.numerics.shrinkage import shrunk_correlation, whitening_matrix, within_class
+from decodekit.plugins._numerics.shrinkage import shrunk_correlation, whitening_matrix, within_class
 
 
 def test_the_share_is_near_the_one_with_least_error():

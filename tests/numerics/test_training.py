@@ -3,9 +3,9 @@ import pytest
 import torch
 from torch import nn
 
-from decodekit.core.view import TrialView
-from decodekit.numerics import batches, training
-from decodekit.numerics.temporal import ThreeTaps
+from decodekit.core.data.view import TrialView
+from decodekit.plugins._numerics import batches, training
+from decodekit.plugins._numerics.temporal import ThreeTaps
 
 NONE = np.array([], int)
 

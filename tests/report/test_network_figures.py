@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import decodekit as dk
-from decodekit.report.figures import electrodes, embedding, histories
+from decodekit.plugins.analyses._figures import electrodes, embedding
+from decodekit.report.figures import histories
 
 
 def run(channels=None, **spec):

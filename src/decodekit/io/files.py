@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from decodekit.errors import DecodekitError
 
 DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile)
@@ -29,11 +27,6 @@ def reading(path: Path, form: str, *failures: type[Exception]) -> Iterator[None]
             f"cannot read {path} as {form}; is it truncated, or another kind of file? ({error})",
             key="path",
         ) from error
-
-
-def native(array: np.ndarray) -> np.ndarray:
-    """In this machine's byte order, which pandas and torch need."""
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 @contextmanager

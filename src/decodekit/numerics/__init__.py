@@ -1,1 +1,1 @@
-"""Array kernels and solvers. No I/O, and no imports from the rest of the package."""
+"""The few array kernels that core needs. They import nothing else of decodekit."""

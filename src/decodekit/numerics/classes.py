@@ -3,13 +3,6 @@
 import numpy as np
 
 
-def class_means(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The mean trial of each class, classes x ...; every class up to the last must occur."""
-    members = codes == np.arange(codes.max() + 1)[:, None]
-    weights = (members / members.sum(axis=1, keepdims=True)).astype(X.dtype)
-    return (weights @ X.reshape(len(X), -1)).reshape(-1, *X.shape[1:])
-
-
 def codes_of(labels: np.ndarray) -> np.ndarray:
     """Each label's position among the sorted distinct labels."""
     return np.unique(labels, return_inverse=True)[1]

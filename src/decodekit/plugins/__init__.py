@@ -1,6 +1,13 @@
 """The built-in plugins, registered through an entry point like any third party's."""
 
-from decodekit.core.hookspecs import hookimpl
+from decodekit import hookimpl
+
+# What serves where a spec says nothing. Of the metrics, the first that suits the labels is primary.
+DEFAULTS = {
+    "analysis": ["score"],
+    "decoder": ["auto"],  # only ever proposed
+    "metric": ["accuracy", "balanced_accuracy", "circular_error"],
+}
 
 
 def _in(folder: str, **classes: str) -> dict[str, str]:
@@ -97,4 +104,16 @@ def decodekit_analyses() -> dict[str, str]:
         neurometric="Neurometric",
         correlations="Correlations",
         information="Information",
+    )
+
+
+@hookimpl
+def decodekit_metrics() -> dict[str, str]:
+    return _in(
+        "metrics",
+        accuracy="Accuracy",
+        balanced_accuracy="BalancedAccuracy",
+        circular_error="CircularError",
+        auc="Auc",
+        log_loss="LogLoss",
     )

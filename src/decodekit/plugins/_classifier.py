@@ -7,11 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from decodekit.core.estimators import LikelihoodDecoder
-from decodekit.core.info import Info
-from decodekit.numerics.batches import Feeder
-from decodekit.numerics.classes import codes_of
+from decodekit import Info, LikelihoodDecoder
 from decodekit.plugins._network import Network
+from decodekit.plugins._numerics.batches import Feeder
+from decodekit.tools import codes_of
 
 # Scales torch's start for wide layers: with few trials, most of it would never be unlearnt.
 FIRST_WEIGHTS = 0.1

@@ -9,13 +9,9 @@ import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from decodekit.core.estimators import Stage
-from decodekit.core.info import Info
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.errors import DecodekitError
-from decodekit.numerics import training
-from decodekit.numerics.batches import channel_moments, chunks
+from decodekit import DecodekitError, Info, Size, Stage, plugin
+from decodekit.plugins._numerics import training
+from decodekit.plugins._numerics.batches import channel_moments, chunks
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 TORCH_MEMORY = 26 * 10**6  # bytes of kernels and buffers that the first step brings in

@@ -4,10 +4,9 @@ from typing import Literal
 
 import torch
 
-from decodekit.core.info import Info
-from decodekit.core.parameters import plugin
-from decodekit.numerics.batches import has_bfloat16
+from decodekit import Info, plugin
 from decodekit.plugins._classifier import Classifier
+from decodekit.plugins._numerics.batches import has_bfloat16
 
 # With fewer channels the products are too small to repay the conversions.
 LEAST_CHANNELS = 256

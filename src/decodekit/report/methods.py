@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from decodekit.core.results import Results
+from decodekit.core.results.results import Results
 from decodekit.report.rows import shown
 
 ROLES = {
@@ -11,6 +11,7 @@ ROLES = {
     "denoiser": "Denoising was by",
     "decoder": "Labels were decoded by",
     "analysis": "The analysis was",
+    "metrics": "Predictions were scored by",
 }
 INTERVAL_SOURCE = "Nadeau and Bengio 2003, Mach Learn 52:239"
 
@@ -19,25 +20,28 @@ def methods(results: Results) -> str:
     record = results.record
     sentences = [_data(record["datasets"])]
     for key, words in (("label", "The label was {}."), ("align", "Trials were aligned on {}.")):
-        if values := dict.fromkeys(str(d[key]) for d in record["spec"]["dataset"] if d.get(key)):
+        if values := dict.fromkeys(str(d[key]) for d in record["entries"]["dataset"] if d.get(key)):
             sentences.append(words.format(" or ".join(values)))
     for kind, lead in ROLES.items():
         if used := [
-            _method(m, record["spec"][kind]) for m in record["methods"] if m["kind"] == kind
+            _method(m, record["entries"][kind]) for m in record["methods"] if m["kind"] == kind
         ]:
             sentences.append(f"{lead} {'; '.join(used)}.")
     sentences += dict.fromkeys(_folds(d) for d in record["datasets"] if d["folds"])
     if "ci_low" in results.summary:
+        facts = (one for metrics in record["metrics"].values() for one in metrics["facts"])
+        by_fold = ", ".join(dict.fromkeys(one["name"] for one in facts if one["by_fold"]))
+        exception = f" ({by_fold}: the mean over folds)" if by_fold else ""
         sentences.append(
-            "Scores are of pooled out-of-fold predictions, and confidence intervals allow for "
-            f"overlapping training sets ({INTERVAL_SOURCE})."
+            f"Scores are of pooled out-of-fold predictions{exception}, and confidence intervals "
+            f"allow for overlapping training sets ({INTERVAL_SOURCE})."
         )
     if "p" in results.summary:
         sentences.append(
             "For p values the labels were permuted and every stage that uses them was refitted; "
             "p = (b + 1) / (n + 1), where b of n permutations scored at least as well."
         )
-    if "group" in results.tables:
+    if results.cores_table("group") is not None:
         sentences.append(
             "Across datasets, scores were tested against chance by sign flips (over time, in "
             "MNE's cluster test), and against each other by Holm-corrected paired t tests."
@@ -73,7 +77,7 @@ def _data(datasets: list[dict[str, Any]]) -> str:
 def _method(method: dict[str, Any], entries: list[dict[str, Any]]) -> str:
     values: dict[str, dict[str, None]] = {}
     for entry in entries:
-        idle = ["type", "name", "patterns"]
+        idle = ["type", "name", "patterns", "evidence"]
         idle += [] if entry.get("permutations") else ["permutations", "correction"]
         for key, value in entry.items():
             if entry["name"] == method["label"] and key not in idle and value is not None:

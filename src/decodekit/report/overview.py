@@ -1,18 +1,10 @@
 """The results in brief: one line per row, and one sentence for the whole."""
 
+import numpy as np
 import pandas as pd
 
-from decodekit.core.results import ALL_DATASETS, NAME_COLUMNS, STATISTICS, Results
-from decodekit.report.rows import (
-    at_a_glance,
-    main_metric,
-    naming,
-    of_analysis,
-    over,
-    row_label,
-    shown,
-    varying,
-)
+from decodekit.core.results.results import ALL_DATASETS, NAME_COLUMNS, STATISTICS, Results
+from decodekit.report.rows import over, row_label, shown
 
 MOST_LINES_PER_ROW = 6
 
@@ -21,16 +13,15 @@ def brief(results: Results) -> pd.DataFrame:
     """What a person reads first: of several recordings their mean, of a course its peak."""
     parts = []
     for analysis in results.summary["analysis"].unique():
-        table = at_a_glance(results, analysis)
-        names = naming(results, table)
-        if "balanced_accuracy" in set(table["metric"]):
-            best = table[table["metric"] == main_metric(table)]
-            peaks = best.groupby(names, sort=False, dropna=False)["mean"].idxmax()
-            if len(peaks) < len(best):
-                peak = table.loc[peaks].assign(metric="peak " + main_metric(table))
-                parts.append(_with_onsets(results, peak))
+        table = results.at_a_glance(analysis)
+        names = results.naming(table)
+        if primary := results.primary_metric(analysis):
+            metrics = results.record["metrics"][analysis]
+            if "t_stop" in table and table[table["metric"] == primary].duplicated(names).any():
+                parts.append(_with_onsets(results, _peaks(results, table, primary)))
+                parts += [_peaks(results, table, n) for n in metrics["listed"] if n != primary]
             else:
-                parts.append(table[table["metric"].isin([main_metric(table), "circular_error"])])
+                parts.append(table[table["metric"].isin(metrics["shown"])])
         else:
             lines = table.groupby([*names, "metric"], dropna=False)["mean"].transform("size")
             few = table[lines <= MOST_LINES_PER_ROW]
@@ -42,6 +33,15 @@ def brief(results: Results) -> pd.DataFrame:
         means = table["n"].map("mean of {:.0f}".format, na_action="ignore")
         table = table.assign(dataset=means.fillna(table["dataset"])).drop(columns=["n", "sem"])
     return table
+
+
+def _peaks(results: Results, table: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Each row's best window."""
+    sign = results.metric(table["analysis"].iloc[0], metric).sign
+    lines = table[table["metric"] == metric]
+    merits = lines.assign(mean=(sign * lines["mean"]).fillna(-np.inf))
+    best = merits.groupby(results.naming(table), sort=False, dropna=False)["mean"].idxmax()
+    return table.loc[best].assign(metric=f"{'peak' if sign > 0 else 'least'} {metric}")
 
 
 def overview(results: Results) -> pd.DataFrame:
@@ -70,17 +70,24 @@ def overview(results: Results) -> pd.DataFrame:
 def differences(results: Results) -> pd.DataFrame:
     """As text, the paired differences of analyses that give one score per row."""
     parts = []
-    for label, table in of_analysis(
-        results, results.tables.get("comparisons"), "score", "transfer"
-    ):
-        glance = at_a_glance(results, label)
-        is_shown = (table["dataset"] == ALL_DATASETS) == ("n" in glance)
-        parts.append(table[is_shown & (table["metric"] == main_metric(glance))])
+    if (comparisons := results.cores_table("comparisons")) is None:
+        return pd.DataFrame()
+    for label, table in comparisons.groupby("analysis", sort=False):
+        glance, primary = results.at_a_glance(label), results.primary_metric(label)
+        if (
+            primary
+            and not glance[glance["metric"] == primary].duplicated(results.naming(glance)).any()
+        ):
+            is_shown = (table["dataset"] == ALL_DATASETS) == ("n" in glance)
+            lines = table[is_shown & (table["metric"] == primary)]
+            facts = results.metric(label, primary)
+            parts.append(lines.assign(metric=facts.words + ", lower is better" * (facts.sign < 0)))
     if not parts:
         return pd.DataFrame()
     table = pd.concat(parts)
     columns = {
         "minus": table["against"],
+        "metric": table["metric"],
         "difference": table["difference"].map("{:+.3f}".format),
         "95% CI": _ranges(table["ci_low"], table["ci_high"], "+.3f"),
         "corrected p": table["p_corrected"].map("{:.3g}".format),
@@ -90,18 +97,20 @@ def differences(results: Results) -> pd.DataFrame:
 
 def headline(results: Results) -> str:
     """The best decoding result against chance; empty if nothing was decoded."""
-    summary = results.summary
-    decoded = summary[summary["metric"] == "balanced_accuracy"]["analysis"].unique()
-    if not len(decoded):
+    for label in results.summary["analysis"].unique():
+        if primary := results.primary_metric(label):
+            break
+    else:
         return ""
-    table = at_a_glance(results, decoded[0])
-    table = table[(table["metric"] == main_metric(table)) & ~table["uses_test_labels"]]
+    table, metric = results.at_a_glance(label), results.metric(label, primary)
+    table = table[(table["metric"] == primary) & ~table["uses_test_labels"]].dropna(subset="mean")
     if table.empty:
         return ""
-    best = table.loc[table["mean"].idxmax()]
-    columns = dict.fromkeys([*varying(results, table), "decoder"])
-    metric = best["metric"].replace("_", " ").capitalize()
-    sentence = f"{metric} {best['mean']:.1%} against {best['chance']:.1%} by chance"
+    best = table.loc[(metric.sign * table["mean"]).idxmax()]
+    columns = dict.fromkeys([*results.varying(table), "decoder"])
+    style = ".1%" if metric.is_share else "#.3g"
+    sentence = f"{metric.title} {best['mean']:{style}} against {best['chance']:{style}} by chance"
+    sentence += ", where lower is better" * (metric.sign < 0)
     facts = [row_label(best[list(columns)].to_dict())]
     if "n" in table:
         facts.append(f"mean of {over(table)}")
@@ -116,9 +125,9 @@ def headline(results: Results) -> str:
 
 
 def _with_onsets(results: Results, peaks: pd.DataFrame) -> pd.DataFrame:
-    if (latency := results.tables.get("latency")) is None:
+    if (latency := results.cores_table("latency")) is None:
         return peaks
-    names = naming(results, latency)
+    names = results.naming(latency)
     onsets = latency[[*names, "onset"]].rename(columns={"onset": "onset (s)"})
     return peaks.merge(onsets, "left", names) if set(names) <= set(peaks) else peaks
 
@@ -126,7 +135,7 @@ def _with_onsets(results: Results, peaks: pd.DataFrame) -> pd.DataFrame:
 def _named(results: Results, table: pd.DataFrame) -> pd.DataFrame:
     """The naming columns that say something, as text."""
     text = pd.DataFrame(index=table.index)
-    for name in naming(results, table):
+    for name in results.naming(table):
         is_idle = name in ("selector", "denoiser", "decoder") and (table[name] == "none").all()
         if not is_idle and (name != "dataset" or results.summary[name].nunique() > 1):
             text[name] = table[name].map(shown, na_action="ignore")

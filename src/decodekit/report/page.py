@@ -6,14 +6,15 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 
-from decodekit.core.own_files import REPORT, OwnFiles
-from decodekit.core.results import Results
+from decodekit.core.results.own_files import REPORT, OwnFiles
+from decodekit.core.results.plot import Plot
+from decodekit.core.results.results import Results
 from decodekit.errors import listing
 from decodekit.report.figures import all_plots
 from decodekit.report.methods import methods
 from decodekit.report.overview import differences, headline, overview
 from decodekit.report.rows import row_label, shown
-from decodekit.report.style import RC, Plot
+from decodekit.report.style import RC
 
 DPI = 130
 MOST_TABLE_ROWS = 200
@@ -22,7 +23,7 @@ MOST_TABLE_ROWS = 200
 def write_page(results: Results) -> Path | None:
     """Returns where files that the user had edited were moved, if there were any."""
     assert results.folder is not None
-    own, plots = OwnFiles(results.folder), all_plots(results)
+    own, (plots, undrawn) = OwnFiles(results.folder), all_plots(results)
     files = {f"figures/{plot.name}.{suffix}" for plot in plots for suffix in ("png", "svg")}
     own.refuse_foreign([REPORT, *sorted(files)])
     table = overview(results)
@@ -36,10 +37,11 @@ def write_page(results: Results) -> Path | None:
         record=results.record,
         headline=headline(results),
         notes=results.notes,
+        undrawn=undrawn,
         table=table[~is_control],
         controls=table[is_control],
         differences=differences(results),
-        has_group="group" in results.tables,
+        has_group=results.cores_table("group") is not None,
         most_rows=MOST_TABLE_ROWS,
         figures=[_saved(plot, own) for plot in plots],
         methods=methods(results),

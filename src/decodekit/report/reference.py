@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from decodekit.core.parameters import descriptions, parameter_model, signature
-from decodekit.core.registry import HOOKS, Plugin, installed
+from decodekit.core.basics.parameters import descriptions, parameter_model, signature
+from decodekit.core.registry.choice import FACTORY
+from decodekit.core.registry.discovery import HOOKS, OWN_PACKAGE, Plugin, installed
 from decodekit.errors import DecodekitError, unknown
 
 TAGS = ("needs_counts", "needs_nonnegative", "needs_period", "needs_simultaneous", "simulated")
@@ -68,7 +69,7 @@ def manual_page() -> str:
     ]
     for kind in HOOKS:
         lines += ["", f"## {HOOKS[kind].removeprefix('decodekit_').capitalize()}"]
-        for plugin in (p for p in installed().of_kind(kind) if p.package == "decodekit"):
+        for plugin in (p for p in installed().of_kind(kind) if p.package == OWN_PACKAGE):
             cls = plugin.load()
             lines += ["", f"### {plugin.name}", "", introduction(cls), *facts(cls)]
             if len(table := parameter_table(cls)):
@@ -84,6 +85,6 @@ def _as_yaml(default: Any) -> str:
         return {None: "null", True: "true", False: "false"}[default]
     return (
         "{}"
-        if repr(default) == "<factory>"
+        if repr(default) == FACTORY
         else str(list(default) if isinstance(default, tuple) else default)
     )

@@ -1,6 +1,5 @@
 """One look for all figures: colour-blind safe, and legible with many classes or rows."""
 
-from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
@@ -25,15 +24,6 @@ RC: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "decodekit",
 }
-
-
-@dataclass
-class Plot:
-    """A figure of the report. `name` becomes its file name."""
-
-    name: str
-    caption: str
-    figure: Figure
 
 
 def panels(
@@ -75,18 +65,25 @@ def name_ticks(axis: Any, names: list[str], **text: Any) -> None:
     axis.set_ticks(range(0, len(names), step), [clipped(name) for name in names[::step]], **text)
 
 
-def channels_kept_axis(axes: Any, sizes: Any) -> None:
-    """A logarithmic x axis with a tick at each population size."""
-    ticks = sorted(sizes.dropna().unique())
-    axes.set(xscale="log", xlabel="Channels kept")
-    axes.set_xticks(ticks, [f"{k:g}" for k in ticks])
+def draw_chance(axes: Any, levels: Any) -> None:
+    for level in levels:
+        axes.axhline(level, color=GREY, linestyle=":", linewidth=1)
+
+
+def swept_axis(axes: Any, values: Any, label: str) -> None:
+    """An x axis with a tick at each value; logarithmic if they are spaced more evenly so."""
+    ticks = np.unique(values.dropna())
+    if ticks[0] > 0 and len(ticks) > 2 and _unevenness(np.log(ticks)) < _unevenness(ticks):
+        axes.set_xscale("log")
+    step = ceil(len(ticks) / MOST_TICKS)
+    axes.set_xticks(ticks[::step], [f"{value:g}" for value in ticks[::step]])
+    axes.set_xlabel(label)
     axes.minorticks_off()
+
+
+def _unevenness(ticks: np.ndarray) -> float:
+    return np.diff(ticks).std() / np.diff(ticks).mean()
 
 
 def clipped(text: str, most: int = 24) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def metric_label(metric: str) -> str:
-    words = metric.replace("_", " ").capitalize()
-    return f"{words} (fraction correct)" if metric.endswith("accuracy") else words

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Table
 
-from decodekit.core.results import Results
+from decodekit.core.results.results import Results
 from decodekit.core.running.plan import Plan
 from decodekit.core.running.record import describe
 from decodekit.core.running.run import Progress as OnProgress
@@ -67,8 +67,8 @@ def print_results(results: Results) -> None:
 
 
 def print_plan(plan: Plan) -> None:
-    for case in plan.cases:
-        data = describe(case)
+    for study in plan.studies:
+        data = describe(study, plan)
         name = row_label({"dataset": data["dataset"], **data["each"]})
         shape = "{} trials x {} channels x {} bins".format(*data["shape"])
         print(f"{name}: {shape}, {data['kind']}{', simulated' * data['simulated']}")

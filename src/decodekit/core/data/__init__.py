@@ -1,1 +1,1 @@
-"""From what a dataset plugin returns to the `Trials` that a spec asks for."""
+"""The container, its target, and the contract of a dataset with the keys that all share."""

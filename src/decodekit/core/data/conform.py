@@ -6,15 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from decodekit.core.basics.chunks import trial_chunks
 from decodekit.core.data.channel_table import joined
 from decodekit.core.data.columns import widened
 from decodekit.core.data.cutting import cut_signal, cut_trials, take
-from decodekit.core.data.dataset import Recording, Request, Signal, Spikes
 from decodekit.core.data.labels import as_array, labelled
+from decodekit.core.data.recordings import Recording, Signal, Spikes
+from decodekit.core.data.request import Request
 from decodekit.core.data.selection import Selection, drop_missing, with_unique_ids
 from decodekit.core.data.spikes import cut_spikes
 from decodekit.core.data.timing import span
-from decodekit.core.trials import EXCLUDED_COLUMNS, Trials, has_no_ids, trial_chunks
+from decodekit.core.data.trials import Trials, has_no_ids
 from decodekit.errors import DecodekitError
 
 
@@ -67,7 +69,7 @@ def conform(
         "table": trials.kept,
         "channels": channels.kept,
         "period": period,
-        "excluded": pd.DataFrame(log, columns=EXCLUDED_COLUMNS, dtype=object),
+        "excluded": log,
         "notes": (*notes, *grid.notes),
     }
     if isinstance(source, Trials):

@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from decodekit.core.data.dataset import Recording, Request, Signal
+from decodekit.core.basics.chunks import trial_chunks
+from decodekit.core.basics.units import BIN_TOLERANCE
+from decodekit.core.data.info import Kind
+from decodekit.core.data.recordings import Recording, Signal
+from decodekit.core.data.request import Request
 from decodekit.core.data.selection import Selection
 from decodekit.core.data.timing import Grid, sample_grid, span
-from decodekit.core.info import Kind
-from decodekit.core.trials import Trials, trial_chunks
-from decodekit.core.units import BIN_TOLERANCE
+from decodekit.core.data.trials import Trials
 from decodekit.errors import DecodekitError
 from decodekit.io.binning import locate
 from decodekit.io.intervals import touched

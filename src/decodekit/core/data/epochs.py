@@ -6,18 +6,13 @@ import mne
 import numpy as np
 import pandas as pd
 
-from decodekit.core.trials import EXCLUDED_COLUMNS, Trials
 from decodekit.errors import DecodekitError
 
 BRAIN_TYPES = {"meg", "mag", "grad", "eeg", "csd", "seeg", "ecog", "dbs", "hbo", "hbr"}
 
 
-def from_epochs(epochs: Any, all_channels: bool = False) -> Trials:
-    """The epochs that survive MNE's rejection, labelled by their event names.
-
-    Unless `all_channels`, channels that are marked bad or do not record the brain (EOG, stimulus
-    and so on) are excluded. `misc` channels count as the data when there is nothing else.
-    """
+def fields_of_epochs(epochs: Any, all_channels: bool) -> dict[str, Any]:
+    """The arguments of `Trials`. `misc` channels count as the data when there is nothing else."""
     if not isinstance(epochs, mne.BaseEpochs):
         raise DecodekitError(f"expected Trials or MNE Epochs, got {type(epochs).__name__}")
     if not epochs.preload:  # reading drops bad epochs in place
@@ -39,21 +34,22 @@ def from_epochs(epochs: Any, all_channels: bool = False) -> Trials:
     data = epochs.get_data(copy=False, verbose="error")
     data = data if keep.all() else data[:, keep]
     onsets = _onsets(epochs, data)
-    return Trials(
-        data,
-        table["label" if _is_ours(epochs) and "label" in table else "event"].to_numpy(),
-        bin=1 / epochs.info["sfreq"],
-        start=float(epochs.times[0]),
-        kind=None if (channels["type"][keep] == "misc").all() else "continuous",  # type: ignore[arg-type]
-        table=table,
-        channels=channels[keep],
-        onsets=onsets,
-        ordered=onsets is not None and bool((np.diff(onsets) >= 0).all()),
-        excluded=pd.DataFrame(log, columns=EXCLUDED_COLUMNS, dtype=object),
-    )
+    label = "label" if _is_ours(epochs) and "label" in table else "event"
+    return {
+        "data": data,
+        "labels": table[label].to_numpy(),
+        "bin": 1 / epochs.info["sfreq"],
+        "start": float(epochs.times[0]),
+        "kind": None if (channels["type"][keep] == "misc").all() else "continuous",
+        "table": table,
+        "channels": channels[keep],
+        "onsets": onsets,
+        "ordered": onsets is not None and bool((np.diff(onsets) >= 0).all()),
+        "excluded": log,
+    }
 
 
-def to_epochs(trials: Trials) -> mne.EpochsArray:
+def to_epochs(trials: Any) -> mne.EpochsArray:
     """Epochs with an event per label, and the trial table as metadata."""
     types = trials.channels.get("type", pd.Series(["misc"]))
     known = (

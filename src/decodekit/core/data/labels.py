@@ -12,8 +12,9 @@ from decodekit.core.data.columns import (
     is_ragged,
     spelled,
 )
-from decodekit.core.data.dataset import Recording, Request
-from decodekit.core.trials import Trials, plain_labels
+from decodekit.core.data.recordings import Recording
+from decodekit.core.data.request import Request
+from decodekit.core.data.trials import Trials, plain_labels
 from decodekit.errors import DecodekitError
 
 # As a share of the period: lets -pi and pi be one class under `period: 6.283`.

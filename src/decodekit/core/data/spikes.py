@@ -4,12 +4,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from decodekit.core.basics.units import whole_bins
 from decodekit.core.data.cutting import drop_invalid, take, window_of
-from decodekit.core.data.dataset import Request, Spikes
 from decodekit.core.data.overlaps import Overlaps, holds_copies, without_copies
+from decodekit.core.data.recordings import Spikes
+from decodekit.core.data.request import Request
 from decodekit.core.data.selection import Selection, drop_missing
 from decodekit.core.data.timing import Grid, sample_grid, span
-from decodekit.core.units import whole_bins
 from decodekit.errors import DecodekitError
 from decodekit.io.binning import count_spikes, in_order, steps_back
 from decodekit.io.intervals import covered, touched

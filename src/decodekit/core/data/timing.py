@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from decodekit.core.info import Kind
-from decodekit.core.units import BIN_TOLERANCE, tidy, whole_bins
+from decodekit.core.basics.units import BIN_TOLERANCE, tidy, whole_bins
+from decodekit.core.data.info import Kind
 from decodekit.errors import DecodekitError
 from decodekit.io.binning import rebinned
 

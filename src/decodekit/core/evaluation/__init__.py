@@ -1,1 +1,1 @@
-"""The one evaluation loop: splits, fits, metrics and the tests on them."""
+"""The one evaluation loop: pipelines are fitted in folds, and their predictions scored."""

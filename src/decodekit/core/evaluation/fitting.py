@@ -1,21 +1,26 @@
-"""Fits pipelines on folds and windows and predicts the test trials: stacked, or one by one."""
+"""Fits pipelines on folds and windows and predicts the test trials: stacked, or one by one.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+Each fold gives a stack of predictions, W x V x P x m: training windows, test windows, labelings
+and test trials.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from decodekit.core.estimators import Decoder, ScoringDecoder
-from decodekit.core.evaluation.folds import Fold
-from decodekit.core.fingerprint import digest
-from decodekit.core.pipeline import Chain, Pipeline, Seeds
-from decodekit.core.study import Study, Window
-from decodekit.core.trials import CACHE_BYTES, plain_labels, trial_chunks
-from decodekit.core.view import TrialView, as_float
-from decodekit.errors import DecodekitError, listing
-from decodekit.numerics.stack import Stack
+from decodekit.core.basics.chunks import CACHE_BYTES, trial_chunks
+from decodekit.core.basics.fingerprint import digest
+from decodekit.core.data.prediction import Output, Prediction, side_by_side
+from decodekit.core.data.view import TrialView, as_float
+from decodekit.core.evaluation.pipeline import Chain, Pipeline, Seeds
+from decodekit.core.evaluation.study import Study, Window
+from decodekit.core.splitting.folds import Fold
+from decodekit.core.stages.decoders import Decoder
+from decodekit.core.stages.stack import Readout, Stack
+from decodekit.errors import DecodekitError
 
 
 @dataclass
@@ -29,46 +34,36 @@ class Fitted:
 
 
 @dataclass
-class Outcome:
-    """One fold's test trials, for W training windows, V test windows and P labelings."""
-
-    predicted: np.ndarray  # W x V x P x m class positions
-    scores: np.ndarray | None = None  # W x V x P x m x K
-    angles: np.ndarray | None = None  # W x V x P x m
-    fitted: list[Fitted | None] = field(default_factory=list)  # per window, if P is 1
-
-
-@dataclass
 class Fitter:
     """What stays the same while pipelines, windows, folds and labels vary."""
 
     study: Study
-    repeat: int
-    draw: int
-    shared: dict
+    data: np.ndarray  # the study's, as they are in this repeat
+    seeds: Seeds
+    shared: dict = field(default_factory=dict)
     calibration: np.ndarray | None = None
     test_windows: Sequence[Window] = ()  # none: each window is tested on itself
-    keep_scores: bool = False
-    keep_weights: bool = False
+    outputs: frozenset[Output] = frozenset()  # to keep, where the decoder gives them
+    keeps_weights: bool = False
+    on_fit: Callable[[Fold, Window, Fitted], None] = lambda *_: None
 
-    def __post_init__(self) -> None:
-        self.data = self.study.data(self.repeat)
-
-    def outcomes(
+    def predictions(
         self,
         pipelines: list[Pipeline],
         windows: Sequence[Window],
         folds: Sequence[Fold],
         labelings: np.ndarray,
-    ) -> Iterator[list[Outcome]]:
-        """For each fold, each pipeline's outcome. Several pipelines are one's tuning candidates."""
+    ) -> Iterator[list[Prediction]]:
+        """For each fold, each pipeline's. Several pipelines are one's tuning candidates."""
         first = pipelines[0]
         if first.is_stacked and all(p.upstream == first.upstream for p in pipelines):
             yield from self._stacked(pipelines, windows, folds, labelings)
             return
         for fold in folds:
             yield [
-                joined([self._one_window(pipeline, w, fold, labelings) for w in windows], axis=0)
+                side_by_side(
+                    [self._one_window(pipeline, w, fold, labelings) for w in windows], axis=0
+                )
                 for pipeline in pipelines
             ]
 
@@ -78,22 +73,22 @@ class Fitter:
         windows: Sequence[Window],
         folds: Sequence[Fold],
         labelings: np.ndarray,
-    ) -> Iterator[list[Outcome]]:
+    ) -> Iterator[list[Prediction]]:
         X, chain = self._features(pipelines[0], windows)
         stack = Stack(X, [fold.train for fold in folds])
         tested = self._features(pipelines[0], self.test_windows)[0] if self.test_windows else X
-        fits = [
-            self._decoder(pipeline, folds[0]).fit_stack(stack, labelings, len(self.study.classes))
-            for pipeline in pipelines
-        ]
+        decoders = [self._decoder(pipeline, folds[0]) for pipeline in pipelines]
+        fits = [one.fit_stack(stack, labelings, self.study.target.n_outputs) for one in decoders]
         # In step, so that the candidates share each fold's products.
         for fold, *readouts in zip(folds, *fits, strict=True):
             X_test = tested.take(fold.test, axis=1)
             if self.test_windows:
                 X_test = X_test.reshape(1, -1, X_test.shape[2])
-            X_train = X.take(fold.train, axis=1) if self.keep_weights else None
+            X_train = X.take(fold.train, axis=1) if self.keeps_weights else None
+            self._show_stack(decoders[0], readouts[0], fold, windows, chain, X_train)
             yield [
-                self._read(readout, X_test, len(fold.test), chain, X_train) for readout in readouts
+                self._read(decoder, readout, X_test, len(fold.test))
+                for decoder, readout in zip(decoders, readouts, strict=True)
             ]
 
     def _features(self, pipeline: Pipeline, windows: Sequence[Window]) -> tuple[np.ndarray, Chain]:
@@ -103,33 +98,44 @@ class Fitter:
         chain, trials = pipeline.fit_upstream(
             X.reshape(-1, *X.shape[2:]), None, self.study.info(windows[0]), Seeds(self.study.seed)
         )
-        return pipeline.decoder.example.features(
-            trials.reshape(*X.shape[:2], *trials.shape[1:])
-        ), chain
+        by_window = trials.reshape(*X.shape[:2], *trials.shape[1:])
+        return pipeline.decoder.example.features(by_window), chain
 
-    def _read(
-        self, readout: Any, X_test: np.ndarray, m: int, chain: Chain, X_train: np.ndarray | None
-    ) -> Outcome:
+    def _read(self, decoder: Decoder, readout: Readout, X_test: np.ndarray, m: int) -> Prediction:
         scores = readout.decide(X_test)
         scores = scores.reshape(len(scores), -1, m, *scores.shape[2:])
-        outcome = Outcome(best_classes(scores).swapaxes(2, 3))
-        outcome.scores = scores.swapaxes(2, 3) if self.keep_scores else None
-        outcome.fitted = [Fitted(chain, None) if chain.stages else None] * len(scores)
-        if X_train is not None and hasattr(readout, "weights"):
+        return Prediction(
+            self.study.target.decide(scores).swapaxes(2, 3),
+            scores.swapaxes(2, 3) if "scores" in self.outputs else None,
+            is_likelihood=decoder.is_likelihood,
+            classes=self.study.target.classes,
+        )
+
+    def _show_stack(
+        self,
+        decoder: Decoder,
+        readout: Any,
+        fold: Fold,
+        windows: Sequence[Window],
+        chain: Chain,
+        X_train: Any,
+    ) -> None:
+        if self.keeps_weights and decoder.is_linear:
             weights = readout.weights[:, :, 0].astype(X_train.dtype)
-            outcome.fitted = [
-                Fitted(chain, None, w, X @ w) for w, X in zip(weights, X_train, strict=True)
-            ]
-        return outcome
+            for window, own, X in zip(windows, weights, X_train, strict=True):
+                self.on_fit(fold, window, Fitted(chain, None, own, X @ own))
+        elif chain.stages:
+            for window in windows:
+                self.on_fit(fold, window, Fitted(chain, None))
 
     def _one_window(
         self, pipeline: Pipeline, window: Window, fold: Fold, labelings: np.ndarray
-    ) -> Outcome:
+    ) -> Prediction:
         if len(labelings) > 1 and not pipeline.stacks_labelings:
             parts = [self._one_window(pipeline, window, fold, one[None]) for one in labelings]
-            return joined(parts, axis=2)
-        y = self.study.classes[labelings[0]]
-        chain, X_train = self._upstream(pipeline, window, fold, y)
+            return side_by_side(parts, axis=2)
+        y = self.study.target.decode(labelings[0])
+        chain, X_train = self.upstream(pipeline, window, fold, y)
         tested = [
             chain.transform(self._view(w, fold.test), y[fold.test])[:]
             for w in self.test_windows or [window]
@@ -139,19 +145,21 @@ class Fitter:
         if pipeline.has_stacked_decoder:
             features = decoder.features(X_train[:])[None]
             stack = Stack(features, [np.arange(len(fold.train))])
-            readout = next(
-                decoder.fit_stack(stack, labelings[:, fold.train], len(self.study.classes))
-            )
-            X_test, kept = decoder.features(X_test)[None], features if self.keep_weights else None
-            return self._read(readout, X_test, len(fold.test), chain, kept)
+            n_outputs = self.study.target.n_outputs
+            readout = next(decoder.fit_stack(stack, labelings[:, fold.train], n_outputs))
+            self._show_stack(decoder, readout, fold, [window], chain, features)
+            return self._read(decoder, readout, decoder.features(X_test)[None], len(fold.test))
         decoder.fit(X_train, y[fold.train], chain.info)
-        return self._predict(decoder, X_test, len(fold.test), chain, X_train)
+        self.on_fit(fold, window, Fitted(chain, decoder, *self._weights(decoder, X_train)))
+        return self._predict(decoder, X_test, len(fold.test))
 
-    def _upstream(
+    def upstream(
         self, pipeline: Pipeline, window: Window, fold: Fold, y: np.ndarray
     ) -> tuple[Chain, Any]:
-        rows = fold.train if self.calibration is None else self.calibration
-        seeds = self._seeds(fold if self.calibration is None else None)
+        """The fitted stages before the decoder, and the trials to train that on."""
+        rows, seeds = fold.train, replace(self.seeds, fold=fold.index)
+        if self.calibration is not None:
+            rows, seeds = self.calibration, self.seeds
         site = window, digest(rows, y[rows] if pipeline.upstream_uses_labels else None)
         chain, X = pipeline.fit_upstream(
             self._view(window, rows),
@@ -165,43 +173,47 @@ class Fitter:
         chain = chain.for_groups(self.study.info(window, fold.train).groups)
         return chain, chain.transform_training(self._view(window, fold.train), y[fold.train])
 
-    def _predict(self, decoder: Any, X_test: Any, m: int, chain: Chain, X_train: Any) -> Outcome:
-        shape, classes = (1, -1, 1, m), self.study.classes
-        known = np.searchsorted(classes, decoder.classes_)
-        outcome = Outcome(np.empty(0), fitted=[Fitted(chain, decoder)])
-        if self.keep_scores and isinstance(decoder, ScoringDecoder):
-            scores = np.full((len(X_test), len(classes)), -np.inf)
-            scores[:, known] = decoder.class_scores(X_test)
-            outcome.scores = scores.reshape(*shape, len(classes))
-        if self.keep_scores and hasattr(decoder, "predict_angle"):
-            outcome.angles = decoder.predict_angle(X_test).reshape(shape)
-        outcome.predicted = _positions(decoder.predict(X_test), classes, len(X_test)).reshape(shape)
-        if self.keep_weights and np.shape(getattr(decoder, "coef_", ()))[:1] == (len(classes),):
-            X, weights = X_train[:], decoder.coef_.reshape(len(classes), -1).T
-            X = X.sum(axis=2) if len(weights) == X.shape[1] else X.reshape(len(X), -1)
-            if len(weights) == X.shape[1] and isinstance(decoder, ScoringDecoder):
-                outcome.fitted = [Fitted(chain, decoder, weights, X @ weights)]
-        return outcome
+    def _predict(self, decoder: Any, X: Any, m: int) -> Prediction:
+        """Of a decoder that was fitted alone, and may not have seen every class."""
+        target, kept = self.study.target, self.outputs & decoder.given_outputs
+        known = Prediction(
+            np.zeros(len(X), int), is_likelihood=decoder.is_likelihood, classes=decoder.classes_
+        )
+        if "scores" in kept:
+            known.scores = _by_class(decoder.class_scores(X), len(X), decoder)
+        if "probabilities" in kept and not decoder.is_likelihood:
+            known.probabilities = _by_class(decoder.predict_proba(X), len(X), decoder)
+        if "angles" in kept:
+            known.angles = decoder.predict_angle(X)
+        flat = replace(target.completed(known), values=target.encode(decoder.predict(X), len(X)))
+        shaped = {name: a.reshape(1, -1, 1, m, *a.shape[1:]) for name, a in flat.arrays.items()}
+        return replace(flat, **shaped)
+
+    def _weights(self, decoder: Decoder, X_train: Any) -> tuple[np.ndarray, ...]:
+        """A linear decoder's weights and its scores of the training trials, if they are wanted."""
+        has_all_classes = len(decoder.classes_) == self.study.target.n_outputs
+        if not (self.keeps_weights and decoder.is_linear and has_all_classes):
+            return ()
+        X, weights = X_train[:], decoder.class_coef().T
+        X = X.sum(axis=2) if len(weights) == X.shape[1] else X.reshape(len(X), -1)
+        return weights, X @ weights
 
     def _view(self, window: Window, rows: np.ndarray) -> TrialView:
         return TrialView(self.data[:, :, slice(*window)], rows)
 
-    def _seeds(self, fold: Fold | None) -> Seeds:
-        return Seeds(self.study.seed, self.draw, self.repeat, fold.index if fold else 0)
-
     def _decoder(self, pipeline: Pipeline, fold: Fold) -> Any:
         assert pipeline.decoder
-        return pipeline.decoder.build(self._seeds(fold).of(pipeline.decoder))
+        return pipeline.decoder.build(replace(self.seeds, fold=fold.index).of(pipeline.decoder))
 
 
-def joined(parts: list[Outcome], axis: int) -> Outcome:
-    """Outcomes side by side along windows (axis 0) or labelings (axis 2)."""
-    if len(parts) == 1:
-        return parts[0]
-    arrays = ([getattr(part, name) for part in parts] for name in ("predicted", "scores", "angles"))
-    fitted = [one for part in parts for one in part.fitted] if axis == 0 else []
-    together = [None if a[0] is None else np.concatenate(a, axis=axis) for a in arrays]
-    return Outcome(*together, fitted)  # type: ignore[arg-type, call-arg]
+def _by_class(values: Any, n_trials: int, decoder: Decoder) -> np.ndarray:
+    values, shape = np.asarray(values, float), (n_trials, len(decoder.classes_))
+    if values.shape != shape or np.isnan(values).any():
+        raise DecodekitError(
+            f"scores and probabilities must be trials x classes, {shape}, without NaN; the "
+            f"decoder's have shape {values.shape} and {np.isnan(values).sum()} NaN"
+        )
+    return values
 
 
 def _cut(data: np.ndarray, windows: Sequence[Window]) -> np.ndarray:
@@ -215,21 +227,3 @@ def _cut(data: np.ndarray, windows: Sequence[Window]) -> np.ndarray:
     for chunk in trial_chunks(data, CACHE_BYTES):
         X[:, chunk] = every[starts, chunk]
     return X
-
-
-def best_classes(scores: np.ndarray) -> np.ndarray:
-    if np.isnan(scores.max()):
-        raise FloatingPointError("the decoder's scores hold NaN")
-    if scores.shape[-1] == 2:  # many times faster than argmax over so short an axis
-        return (scores[..., 1] > scores[..., 0]).astype(np.int16)
-    return scores.argmax(axis=-1).astype(np.int16)
-
-
-def _positions(predicted: Any, classes: np.ndarray, n_trials: int) -> np.ndarray:
-    predicted = plain_labels(predicted)
-    if predicted.shape != (n_trials,) or not np.isin(predicted, classes).all():
-        raise DecodekitError(
-            f"`predict` must return one of the labels ({listing(classes)}) for each of {n_trials} "
-            f"trials, but returned shape {predicted.shape}: {listing(np.unique(predicted))}"
-        )
-    return np.searchsorted(classes, predicted).astype(np.int16)

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from decodekit.core.code import Codebase
-from decodekit.core.registry import installed
+from decodekit.core.registry.code import Codebase
+from decodekit.core.registry.discovery import installed
 from decodekit.core.running.runner import Bundle, Done, keep, run_in_worker
 from decodekit.errors import DecodekitError, listing
 

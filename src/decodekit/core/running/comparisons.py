@@ -7,13 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from decodekit.core.analysis import Findings
-from decodekit.core.data.dataset import Request
-from decodekit.core.evaluation.paired import holm, over_folds
-from decodekit.core.evaluation.recordings import group_mean, over_recordings
-from decodekit.core.fingerprint import canonical
-from decodekit.core.frames import prefixed, stacked
-from decodekit.core.results import ALL_DATASETS
+from decodekit.core.analysis.analysis import Findings
+from decodekit.core.analysis.paired import holm, over_folds
+from decodekit.core.analysis.recordings import group_mean, over_recordings
+from decodekit.core.basics.fingerprint import canonical
+from decodekit.core.basics.frames import prefixed, stacked
+from decodekit.core.data.request import Request
+from decodekit.core.results.metric_facts import MetricFacts
+from decodekit.core.results.results import ALL_DATASETS
 from decodekit.core.running.plan import Row
 
 Naming = dict[Row, dict[str, Any]]
@@ -21,20 +22,24 @@ STAGES = ("selector", "preprocess", "denoiser", "decoder")
 ALL_PAIRS_UP_TO = 8  # with more alternatives, each is compared with the first alone
 
 
-def across_rows(findings: dict[Row, Findings], naming: Naming) -> dict[str, list[pd.DataFrame]]:
-    """The tables `comparisons` and `group`."""
+def across_rows(
+    findings: dict[Row, Findings], naming: Naming, facts: dict[str, dict[str, MetricFacts]]
+) -> dict[str, list[pd.DataFrame]]:
+    """The tables `comparisons` and `group`. `facts` are by analysis and metric."""
 
     def summaries(rows: list[Row]) -> list[pd.DataFrame]:
         return [findings[row].summary for row in rows]
 
     cohorts, comparisons, group = _cohorts(list(findings)), [], []
     for first, rows in cohorts.items():
-        if (means := group_mean(summaries(rows), first.case.study.seed)) is not None:
+        means = group_mean(summaries(rows), facts[first.analysis.label], first.study.seed)
+        if means is not None:
             group.append(prefixed(means, _common(rows, naming)))
     for row, other, against in _pairs(list(findings)):
         ours, theirs = findings[row].scores, findings[other].scores
-        if ours is not None and theirs is not None and "fold" in ours:
-            tests = over_folds(ours, theirs, len(row.case.study.trials))
+        if ours is not None and theirs is not None and {"fold", "metric", "score"} <= set(ours):
+            shares = [name for name, one in facts[row.analysis.label].items() if one.is_share]
+            tests = over_folds(ours, theirs, len(row.study.trials), shares)
             comparisons.append(prefixed(tests, naming[row] | against))
         if row in cohorts and other in cohorts:
             tests = over_recordings(summaries(cohorts[row]), summaries(cohorts[other]))
@@ -53,7 +58,7 @@ def _pairs(rows: list[Row]) -> Iterator[tuple[Row, Row, dict[str, str]]]:
         alike = defaultdict(list)
         for row in rows:
             rest = [getattr(row.pipeline, other) for other in STAGES if other != kind]
-            alike[row.case, row.analysis, *rest].append(row)
+            alike[row.study, row.analysis, *rest].append(row)
         for group in alike.values():
             for other, row in combinations(group, 2):
                 if len(group) <= ALL_PAIRS_UP_TO or other is group[0]:
@@ -78,11 +83,11 @@ def _cohorts(rows: list[Row]) -> dict[Row, list[Row]]:
         alike[row.analysis.label][canonical(row.pipeline.columns), canonical(asked)].append(row)
     cohorts = {}
     for groups in alike.values():
-        recordings = [[row.case.loaded.recording for row in group] for group in groups.values()]
+        recordings = [[row.study.source.recording for row in group] for group in groups.values()]
         shared = set(recordings[0]).intersection(*recordings)
         if len(shared) > 1 and all(len(set(names)) == len(names) for names in recordings):
             for group in groups.values():
-                kept = [row for row in group if row.case.loaded.recording in shared]
+                kept = [row for row in group if row.study.source.recording in shared]
                 cohorts[kept[0]] = kept
     return cohorts
 

@@ -10,13 +10,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from decodekit.core.code import changed
-from decodekit.core.fingerprint import jsonable
-from decodekit.core.own_files import MAIN_FILES, OwnFiles, foreign_files, stored_record
-from decodekit.core.results import Results
+from decodekit.core.basics.fingerprint import jsonable
+from decodekit.core.basics.storage import PARTIAL_NAME, load_tree, tidy_on_sigterm
+from decodekit.core.registry.code import changed
+from decodekit.core.results.own_files import MAIN_FILES, OwnFiles, foreign_files, stored_record
+from decodekit.core.results.results import Results
 from decodekit.core.running.plan import Plan
 from decodekit.core.running.runner import job_file
-from decodekit.core.storage import PARTIAL_NAME, load_tree, tidy_on_sigterm
 from decodekit.errors import DecodekitError
 
 LOCK = ".lock"
@@ -104,10 +104,11 @@ def _foreign(folder: Path) -> list[str]:
 
 def _is_repeated_by(plan: Plan, record: dict[str, Any]) -> bool:
     """Whether `plan` has every stored row, or is the same spec and data under other versions."""
-    fingerprints = [case.study.fingerprint for case in plan.cases]
+    fingerprints = [study.fingerprint for study in plan.studies]
     try:
+        holder = record["spec"] if record["format_version"] == 1 else record
         return set(record["rows"]) <= plan.identities or (
-            record["spec"]["as_written"] == jsonable(plan.spec.document.content)
+            holder["as_written"] == jsonable(plan.spec.document.content)
             and [dataset["fingerprint"] for dataset in record["datasets"]] == fingerprints
             and bool(changed(record["versions"], plan.versions))
         )

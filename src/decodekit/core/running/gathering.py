@@ -6,42 +6,57 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decodekit.core.analysis import Findings
-from decodekit.core.frames import prefixed, stacked
-from decodekit.core.responses import class_responses
-from decodekit.core.results import NAME_COLUMNS, STATISTICS, Results
+from decodekit.core.analysis.analysis import Findings
+from decodekit.core.basics.frames import prefixed, stacked, with_text
+from decodekit.core.results.results import NAME_COLUMNS, STATISTICS, Results
+from decodekit.core.results.tables import by_name
 from decodekit.core.running.comparisons import across_rows
+from decodekit.core.running.metric_record import metric_facts, metrics_record
 from decodekit.core.running.plan import Row
+from decodekit.core.running.responses import class_responses
+from decodekit.core.running.runner import Done
 
 
-def gathered(rows: list[Row], outputs: dict[str, Any], record: dict[str, Any]) -> Results:
-    findings: dict[Row, Findings] = {
-        row: row.analysis.example.summarise(
-            row.case.study, row.pipeline, [(job.task, outputs[job.key]) for job in row.jobs]
-        )
-        for row in rows
-    }
+def summarised(
+    rows: list[Row], outputs: dict[str, Any]
+) -> tuple[dict[Row, Findings], list[tuple[Row, Done]]]:
+    """Each row's findings, and the rows that failed to give any. They stop no other."""
+    findings, failures = {}, []
+    for row in rows:
+        own = [(job.task, outputs[job.key]) for job in row.jobs]
+        try:
+            findings[row] = row.analysis.example.summarise(row.study, row.pipeline, own).checked()
+        except Exception as error:
+            failures.append((row, Done.failed(row.identity, error)))
+    return findings, failures
+
+
+def gathered(findings: dict[Row, Findings], record: dict[str, Any]) -> Results:
+    rows, facts = list(findings), metric_facts(findings)
     naming = _naming(rows, record["each"])
-    main, extra = defaultdict(list), defaultdict(list)
+    main, named = defaultdict(list), []
     for row, found in findings.items():
         names = naming[row]
         flagged = names | {"uses_test_labels": row.pipeline.uses_test_labels}
         main["summary"].append(prefixed(found.summary, flagged))
-        for name in ("scores", "predictions"):
-            if (table := getattr(found, name)) is not None:
+        for name, table in (("scores", found.scores), ("predictions", found.predictions)):
+            if table is not None:
                 main[name].append(prefixed(table, names))
-        for name, table in found.tables.items():
-            extra[name].append(prefixed(table, names))
-    for case, row in {row.case: row for row in rows}.items():
-        names = {k: v for k, v in naming[row].items() if k == "dataset" or k in case.varied}
-        if case.study.trials.bin and case.study.whole[1] > 1:
-            extra["responses"].append(prefixed(class_responses(case.study), names))
+        named += [(row.analysis.label, k, prefixed(v, names)) for k, v in found.tables.items()]
+    extra = by_name(named)
+    for study, row in {row.study: row for row in rows}.items():
+        names = {k: v for k, v in naming[row].items() if k == "dataset" or k in study.varied}
+        if study.trials.bin and study.whole[1] > 1:
+            extra["responses"].append(prefixed(class_responses(study), names))
     if len(rows) > 1:
-        extra |= across_rows(findings, naming)
-    summary = _ordered(stacked(main["summary"]), record["each"])
-    tables = {name: _plain(stacked(parts)) for name, parts in extra.items() if parts}
+        extra |= across_rows(findings, naming, facts)
+    # Labels of two datasets may be numbers in one and text in the other.
     return Results(
-        summary, stacked(main["scores"]), _plain(stacked(main["predictions"])), tables, record
+        _ordered(stacked(main["summary"]), record["each"]),
+        stacked(main["scores"]),
+        with_text(stacked(main["predictions"])),
+        {name: with_text(stacked(parts)) for name, parts in extra.items() if parts},
+        record | {"metrics": metrics_record(rows, facts)},
     )
 
 
@@ -63,10 +78,3 @@ def _ordered(summary: pd.DataFrame, each: list[str]) -> pd.DataFrame:
     last = [name for name in ("metric", *STATISTICS, "uses_test_labels") if name in summary]
     axes = [name for name in summary if name not in (*NAME_COLUMNS, *each, *last)]
     return summary[[*NAME_COLUMNS, *axes, *each, *last]]
-
-
-def _plain(table: pd.DataFrame) -> pd.DataFrame:
-    """Columns that mix numbers and text, as labels of two datasets may, become text."""
-    for name in table.columns[(table.dtypes == "object").to_numpy()]:
-        table[name] = table[name].map(str, na_action="ignore")
-    return table

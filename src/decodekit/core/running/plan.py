@@ -1,22 +1,22 @@
 """Loads the data, crosses the spec into rows, checks each, and lists the jobs."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
 
-from decodekit.core.analysis import Task
-from decodekit.core.decoding import CrossValidated
-from decodekit.core.fingerprint import canonical, digest
-from decodekit.core.pipeline import Pipeline
-from decodekit.core.registry import Plugin
-from decodekit.core.running.loading import Loaded, load_sources
-from decodekit.core.spec.choice import Choice
-from decodekit.core.spec.expansion import refuse_too_many_jobs
-from decodekit.core.spec.model import Setting, Spec
-from decodekit.core.study import Study
+from decodekit.core.analysis.analysis import Task
+from decodekit.core.analysis.cross_validated import CrossValidated
+from decodekit.core.basics.fingerprint import digest
+from decodekit.core.evaluation.pipeline import Pipeline, UnsuitableStage
+from decodekit.core.evaluation.study import Study
+from decodekit.core.registry.choice import Choice
+from decodekit.core.registry.discovery import Plugin, installed, suggested_decoder
+from decodekit.core.registry.document import Location
+from decodekit.core.registry.expansion import refuse_too_many_jobs
+from decodekit.core.spec.loading import load_studies
+from decodekit.core.spec.spec import Spec
 from decodekit.errors import DecodekitError, Unsuitable
 from decodekit.io.limits import require, room
 
@@ -27,31 +27,8 @@ FEWER = "Its results are too many: use fewer windows, `repeats`, `draws` or rows
 
 
 @dataclass(eq=False)
-class Case:
-    """One dataset under one `seed` and `cv`."""
-
-    loaded: Loaded
-    setting: Setting
-    study: Study
-    notes: list[str] = field(default_factory=list)  # from its analyses
-
-    @property
-    def varied(self) -> dict[str, Any]:
-        return self.loaded.source.varied | self.setting.varied
-
-    @cached_property
-    def identity(self) -> str:
-        study = self.study
-        # With groups, the default number of folds adapts to them and a given one does not.
-        given = (
-            [study.cv.folds] if study.cv.group_by and "folds" in study.cv.model_fields_set else []
-        )
-        return canonical([study.fingerprint, study.seed, study.cv, study.device, *given])
-
-
-@dataclass(eq=False)
 class Row:
-    case: Case
+    study: Study
     pipeline: Pipeline
     analysis: Choice
     jobs: list["Job"] = field(default_factory=list)
@@ -60,22 +37,29 @@ class Row:
     def names(self) -> dict[str, Any]:
         return {
             "analysis": self.analysis.label,
-            "dataset": self.case.loaded.label,
+            "dataset": self.study.source.label,
         } | self.pipeline.columns
 
     @cached_property
     def varied(self) -> dict[str, Any]:
-        return self.case.varied | self.pipeline.all_varied | self.analysis.varied
+        return self.study.varied | self.pipeline.all_varied | self.analysis.varied
 
     @cached_property
     def identity(self) -> str:
-        return digest(self.case.identity, self.pipeline.identity, self.analysis.identity)
+        listed = [metric.identity for metric in self.metrics]
+        return digest(self.study.identity, self.pipeline.identity, self.analysis.identity, listed)
+
+    @property
+    def metrics(self) -> tuple[Choice, ...]:
+        """Those of the spec's list that may score or tune it."""
+        return self.study.metrics.listed if self.pipeline.decoder else ()
 
     @cached_property
     def plugins(self) -> tuple[Plugin, ...]:
         """Those whose code its jobs run."""
-        nested = self.analysis.example.own_stages()
-        return tuple(choice.plugin for choice in (*self.pipeline.choices, self.analysis, *nested))
+        chosen = *self.pipeline.choices, self.analysis, *self.metrics
+        nested = (installed().find(*named) for named in self.analysis.example.own_stages())
+        return *(choice.plugin for choice in chosen), *nested
 
     def __str__(self) -> str:
         named = [str(name) for name in self.names.values() if name != "none"]
@@ -96,19 +80,20 @@ class Plan:
 
     def __init__(self, spec: Spec, data: Any = None, device: str = "cpu") -> None:
         self.spec = spec
-        self.cases = list(_cases(spec, data, device))
+        self.studies = list(load_studies(spec, data, device))
+        self.notes: dict[Study, list[str]] = defaultdict(list)  # from the analyses
         self.rows: list[Row] = []
         self.skipped: list[tuple[Row, Unsuitable]] = []
         self.job_memory = 0  # bytes that the largest job takes
         self._output_memory = self._n_jobs = 0
         self._room = room().size
         rows = [
-            Row(case, pipeline, analysis)
+            Row(study, pipeline, analysis)
             for analysis in spec.analyses
-            for case, pipeline in product(self.cases, self._pipelines(analysis))
+            for study, pipeline in product(self.studies, self._pipelines(analysis))
         ]
         with spec.document.at(()):  # before any folds are made, so that it is quick
-            refuse_too_many_jobs(sum(r.case.study.cv.repeats * r.pipeline.draws for r in rows))
+            refuse_too_many_jobs(sum(r.study.cv.repeats * r.pipeline.draws for r in rows))
         for row in rows:
             self._add(row)
         self._refuse_unused_entries()
@@ -136,12 +121,12 @@ class Plan:
 
     @property
     def data_memory(self) -> int:
-        return sum(loaded.trials.data.nbytes for loaded in {case.loaded for case in self.cases})
+        return sum(trials.data.nbytes for trials in {study.trials for study in self.studies})
 
     @property
     def memory(self) -> int:
         """Bytes at the peak of a run on one core: while loading, or with the data and one job."""
-        loading = BASE_MEMORY + max(case.loaded.memory for case in self.cases)
+        loading = BASE_MEMORY + max(study.source.memory for study in self.studies)
         return max(loading, self.data_memory + self.peak_memory)
 
     def _pipelines(self, analysis: Choice) -> list[Pipeline]:
@@ -150,20 +135,20 @@ class Plan:
             with self.spec.document.at(("decoder",)):
                 if len(pipelines) < len(self.spec.pipelines):
                     raise DecodekitError(
-                        f"`{analysis.label}` needs a decoder, such as `decoder: auto`"
+                        f"`{analysis.label}` needs a decoder, such as `{suggested_decoder()}`"
                     )
             return pipelines
         first = self.spec.pipelines[0].decoder
         return [replace(p, decoder=None) for p in self.spec.pipelines if p.decoder is first]
 
     def _add(self, row: Row) -> None:
-        study, analysis = row.case.study, row.analysis.example
-        with self.spec.document.at(row.analysis.location, self._which(row.case)):
+        study, analysis = row.study, row.analysis.example
+        with self.spec.document.at(row.analysis.location, self._which(study)):
             try:
                 if isinstance(analysis, CrossValidated):
-                    splitter = analysis.splitter(study)
-                    with self.spec.document.at(("cv",), self._which(row.case)):
-                        splitter.splits  # noqa: B018 - so that a fault in the folds points at `cv`
+                    for splitter in analysis.splitters(study):
+                        with self.spec.document.at(("cv",), self._which(study)):
+                            splitter.splits  # noqa: B018 - so that a fault in them points at `cv`
                 if row.pipeline.is_tuned and not analysis.uses_decoder:
                     raise Unsuitable("`tune` needs an analysis with a decoder")
                 analysis.check(study, row.pipeline)
@@ -172,16 +157,16 @@ class Plan:
                 self.skipped.append((row, reason))
                 return
             self._count(row, tasks)
-        prefix = row.case.identity, row.pipeline.identity, row.analysis.plugin.version
+        prefix = row.study.identity, row.pipeline.identity, row.analysis.plugin.version
         row.jobs = [Job(digest(*prefix, task.identity), row, task) for task in tasks]
-        row.case.notes += analysis.notes(study, row.pipeline)
+        self.notes[study] += analysis.notes(study, row.pipeline)
         self.rows.append(row)
 
     def _count(self, row: Row, tasks: list[Task]) -> None:
         """Add up the jobs and their memory, and refuse too much of either."""
         self._n_jobs += len(tasks)
         refuse_too_many_jobs(self._n_jobs)
-        study, one_of_each_size = row.case.study, {task.size_key: task for task in tasks}.values()
+        study, one_of_each_size = row.study, {task.size_key: task for task in tasks}.values()
         needed = max(task.memory(study, row.pipeline) for task in one_of_each_size)
         self.job_memory = max(self.job_memory, BASE_MEMORY + needed)
         self._output_memory += sum(task.output_memory(study) for task in tasks)
@@ -190,12 +175,12 @@ class Plan:
             what, cure = (str(row), SMALLER) if is_job else ("the run", FEWER)
             require(self.peak_memory, what, cure)
 
-    def _which(self, case: Case) -> str:
-        return case.loaded.label if len(self.cases) > 1 else ""
+    def _which(self, study: Study) -> str:
+        return study.source.label if len(self.studies) > 1 else ""
 
     def _refuse_unused_entries(self) -> None:
         def entries(row: Row) -> list[tuple]:
-            chosen: list = [*row.pipeline.choices[::-1], row.analysis, row.case.loaded.source]
+            chosen: list = [*row.pipeline.choices[::-1], row.analysis, row.study.source]
             return [entry.location for entry in chosen]
 
         used = {location for row in self.rows for location in entries(row)}
@@ -205,22 +190,11 @@ class Plan:
                 if location not in used:
                     reasons[location].append(reason)
         # Point at the stage that gave the reason, if it is among the unused entries.
-        for location in sorted(
-            reasons, key=lambda at: at != getattr(reasons[at][0], "location", None)
-        ):
+        for location in sorted(reasons, key=lambda at: at != _blamed(reasons[at][0])):
             with self.spec.document.at(location):
                 why = "; ".join(dict.fromkeys(map(str, reasons[location])))
                 raise DecodekitError(f"no row of this entry can run: {why}")
 
 
-def _cases(spec: Spec, data: Any, device: str) -> Iterator[Case]:
-    loads: dict[int, list[Loaded]] = {}
-    for setting in spec.settings:
-        if setting.seed not in loads:
-            loads[setting.seed] = list(load_sources(spec, data, setting.seed))
-        for loaded in loads[setting.seed]:
-            with spec.document.at(loaded.source.location):
-                study = Study(loaded.trials, setting.cv, setting.seed, device)
-            with spec.document.at(("cv",)):
-                study.splitter  # noqa: B018 - checks `group_by`
-            yield Case(loaded, setting, study)
+def _blamed(reason: Unsuitable) -> Location | None:
+    return reason.location if isinstance(reason, UnsuitableStage) else None

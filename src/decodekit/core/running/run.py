@@ -8,12 +8,12 @@ from typing import Any
 
 from joblib import cpu_count
 
-from decodekit.core.code import Code, Codebase
-from decodekit.core.fingerprint import digest
-from decodekit.core.results import Results
+from decodekit.core.basics.fingerprint import digest
+from decodekit.core.registry.code import Code, Codebase
+from decodekit.core.results.results import Results
 from decodekit.core.running.folder import claimed, publish, saved_outputs
-from decodekit.core.running.gathering import gathered
-from decodekit.core.running.plan import Job, Plan
+from decodekit.core.running.gathering import gathered, summarised
+from decodekit.core.running.plan import Job, Plan, Row
 from decodekit.core.running.record import run_record
 from decodekit.core.running.runner import Done, bundled, run_locally
 from decodekit.core.running.threads import one_thread
@@ -54,13 +54,11 @@ def execute(
             if done.error is None:
                 outputs[waiting[done.key].key] = done.output
             else:
-                failures.append((waiting[done.key], done))
+                failures.append((waiting[done.key].row, done))
             fits, job_seconds = fits + waiting[done.key].task.fits, job_seconds + done.seconds
             if progress:
                 progress(fits, all_fits)
         rows = [row for row in plan.rows if all(job.key in outputs for job in row.jobs)]
-        if not rows:
-            raise _failure(failures, None)
         timings = {
             "seconds": round(time.perf_counter() - started, 3),
             "job_seconds": round(job_seconds, 3),
@@ -68,7 +66,11 @@ def execute(
             "jobs_reused": len(plan.jobs) - len(waiting),
         }
         with one_thread():  # idle BLAS threads spin, which would slow a run that follows
-            results = gathered(rows, outputs, run_record(plan, rows, failures, timings))
+            findings, unsummarised = summarised(rows, outputs)
+            failures += unsummarised
+            if not findings:
+                raise _failure(failures, None)
+            results = gathered(findings, run_record(plan, list(findings), failures, timings))
         if out:
             results.record["code"] = code
             publish(results, out, named, overwrite=overwrite)
@@ -88,8 +90,8 @@ def _named_by_code(plan: Plan) -> tuple[dict[str, Job], Code]:
     return named, dict(sorted(item for code in codes.values() for item in code.items()))
 
 
-def _failure(failures: list[tuple[Job, Done]], results: Results | None) -> Exception:
-    named = "\n  ".join(dict.fromkeys(f"{job.row}: {done.error}" for job, done in failures))
+def _failure(failures: list[tuple[Row, Done]], results: Results | None) -> Exception:
+    named = "\n  ".join(dict.fromkeys(f"{row}: {done.error}" for row, done in failures))
     message = f"{len(failures)} of the jobs failed:\n  {named}"
     traces = [done.trace for _, done in failures if done.trace is not None]
     if results is None and not traces:

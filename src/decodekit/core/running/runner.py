@@ -10,16 +10,16 @@ from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Thread
-from typing import Any
+from typing import Any, Self
 
-from decodekit.core.analysis import Task
-from decodekit.core.code import Code, Codebase, changed
-from decodekit.core.pipeline import Pipeline
-from decodekit.core.registry import Plugin
+from decodekit.core.analysis.analysis import Task
+from decodekit.core.basics.storage import Unstorable, delete_partial_files, save_tree
+from decodekit.core.evaluation.pipeline import Pipeline
+from decodekit.core.evaluation.study import Study
+from decodekit.core.registry.code import Code, Codebase, changed
+from decodekit.core.registry.discovery import Plugin
 from decodekit.core.running.plan import Job
 from decodekit.core.running.threads import one_thread
-from decodekit.core.storage import delete_partial_files, save_tree
-from decodekit.core.study import Study
 from decodekit.errors import DecodekitError
 from decodekit.io.limits import room
 from decodekit.io.mapping import for_workers
@@ -40,6 +40,14 @@ class Done:
     error: str | None = None
     trace: str | None = None  # None if the error is the user's to fix
     seconds: float = 0.0
+
+    @classmethod
+    def failed(cls, key: str, error: Exception) -> Self:
+        if isinstance(error, MemoryError):
+            return cls(key, error=f"out of memory ({error}): {room()}")
+        is_users = isinstance(error, DecodekitError)
+        trace = None if is_users else "".join(traceback.format_exception(error))
+        return cls(key, error=f"{type(error).__name__}: {error}", trace=trace)
 
 
 @dataclass
@@ -64,8 +72,8 @@ def bundled(jobs: dict[str, Job]) -> list[Bundle]:
     bundles: dict[Any, Bundle] = {}
     for key, job in jobs.items():
         first = job.row.pipeline.first_fitted
-        common = first and (job.row.case.identity, job.task.identity, first.fit_identity)
-        bundle = bundles.setdefault(common or key, Bundle(job.row.case.study, [], set()))
+        common = first and (job.row.study.identity, job.task.fit_identity, first.fit_identity)
+        bundle = bundles.setdefault(common or key, Bundle(job.row.study, [], set()))
         bundle.work.append((key, job.task, job.row.pipeline))
         bundle.plugins.update(job.row.plugins)
     return list(bundles.values())
@@ -83,11 +91,8 @@ def run_bundle(study: Study, work: list, folder: Path | None) -> list[Done]:
         started = time.perf_counter()
         try:
             done = Done(key, task.run(study, pipeline, shared))
-        except MemoryError as error:
-            done = Done(key, error=f"out of memory ({error}): {room()}")
         except Exception as error:
-            trace = None if isinstance(error, DecodekitError) else traceback.format_exc()
-            done = Done(key, error=f"{type(error).__name__}: {error}", trace=trace)
+            done = Done.failed(key, error)
         done.seconds = time.perf_counter() - started
         keep(done, folder)
         finished.append(done)
@@ -96,7 +101,10 @@ def run_bundle(study: Study, work: list, folder: Path | None) -> list[Done]:
 
 def keep(done: Done, folder: Path | None) -> None:
     if folder and done.error is None:
-        save_tree(job_file(folder, done.key), done.output)
+        try:
+            save_tree(job_file(folder, done.key), done.output)
+        except Unstorable as error:  # this job's fault alone, unlike a full disk
+            done.error, done.output, done.trace = f"its output cannot be saved: {error}", None, ""
 
 
 def run_locally(bundles: list[Bundle], workers: int, folder: Path | None) -> Iterator[Done]:

@@ -1,1 +1,1 @@
-"""From a YAML file or a dict to validated, expanded choices of plugins."""
+"""A whole spec: its keys, their expansion, and the loading of its datasets."""

@@ -6,11 +6,11 @@ from typing import Any
 from pydantic.errors import PydanticUserError
 from pydantic.json_schema import PydanticJsonSchemaWarning
 
-from decodekit.core.data.dataset import Request
-from decodekit.core.parameters import descriptions, parameter_model, summary_line
-from decodekit.core.registry import installed
-from decodekit.core.spec.choice import STAGES
-from decodekit.core.spec.cv import Cv
+from decodekit.core.basics.parameters import descriptions, parameter_model, summary_line
+from decodekit.core.data.request import Request
+from decodekit.core.registry.choice import STAGES
+from decodekit.core.registry.discovery import installed
+from decodekit.core.splitting.cv import Cv
 from decodekit.errors import DecodekitError
 
 Schema = dict[str, Any]
@@ -22,7 +22,9 @@ def spec_schema() -> Schema:
     for kind in kinds:
         definitions[kind] = _entry(kind, definitions)
     entries = {kind: _one_or_many({"$ref": f"#/$defs/{kind}"}) for kind in kinds}
+    definitions["metric"] = _entry("metric", definitions)
     others = {
+        "metrics": _one_or_many({"$ref": "#/$defs/metric"}),
         "seed": _or_alternatives({"type": "integer", "minimum": 0}, ["each"]),
         "preprocess": _or_alternatives(entries["denoiser"], ["each"]),
         "cv": _mapping(_properties(Cv, ["each"], definitions)),

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decodekit.core.analysis import Analysis, Findings
-from decodekit.core.pipeline import Pipeline
-from decodekit.core.results import STATISTICS
-from decodekit.core.study import HeldOut, Study
-from decodekit.errors import Unsuitable
+from decodekit import Analysis, Findings, HeldOut, Pipeline, Study, Unsuitable
+
+STATISTICS = ("mean", "sd", "chance")
 
 
 class NoiseAnalysis(Analysis):
     """Measures simultaneous trials whose labels no stage has seen, once per random draw."""
+
+    generic_figures = False
 
     def check(self, study: Study, pipeline: Pipeline) -> None:
         if not study.trials.simultaneous:
@@ -45,3 +45,8 @@ def result(metric: str, values: Any, **more: Any) -> dict[str, Any]:
     values = pd.Series(np.ravel(values), dtype=float).dropna()
     sd = values.std() if len(values) > 1 else np.nan
     return more | {"metric": metric, "mean": values.mean(), "sd": sd}
+
+
+def stacked_by(column: str, tables: dict[Any, pd.DataFrame]) -> pd.DataFrame:
+    """One table, with the keys as its first column."""
+    return pd.concat(tables, names=[column]).reset_index(column).reset_index(drop=True)

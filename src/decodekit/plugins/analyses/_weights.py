@@ -7,53 +7,51 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decodekit.core.channel_units import levelled
-from decodekit.core.estimators import ScoringDecoder
-from decodekit.core.info import Info
-from decodekit.core.spec.choice import Choice
-from decodekit.core.spec.model import as_mapping
-from decodekit.errors import DecodekitError, Unsuitable
-from decodekit.numerics.correlation import angles_between
+from decodekit import DecodekitError, Decoder, Info, Unsuitable, decoder
+from decodekit.plugins._numerics.correlation import angles_between
+from decodekit.tools import levelled
 
 
-def named_decoders(entries: list[str | dict[str, Any]]) -> dict[str, Choice]:
-    """The decoders that `entries` name, by label."""
-    choices = {}
+def type_of(entry: str | dict[str, Any]) -> str:
+    return entry if isinstance(entry, str) else str(entry.get("type", ""))
+
+
+def named_decoders(entries: list[str | dict[str, Any]], seed: int = 0) -> dict[str, Decoder]:
+    """The decoders that `entries` name, unfitted, by label."""
+    decoders = {}
     for position, entry in enumerate(entries):
-        given = dict(as_mapping(entry, "decoder"))
-        name = given.pop("type", "")
-        label = str(given.pop("name", name))
+        given = {} if isinstance(entry, str) else {k: v for k, v in entry.items() if k != "type"}
+        label = str(given.pop("name", type_of(entry)))
         try:
-            choice = Choice.of("decoder", name, given)
-            if choice.tuned or not isinstance(choice.example, ScoringDecoder):
-                raise DecodekitError(f"{label} must be untuned, and have weights for each class")
-            if label in choices:
+            one = decoder(type_of(entry), **given)
+            if not one.is_linear:
+                raise DecodekitError(f"{label} has no linear weights for each class")
+            if label in decoders:
                 raise DecodekitError(f"two decoders are called {label}; give one a `name`")
         except DecodekitError as error:
             raise DecodekitError(str(error), key=("decoders", position, *error.key)) from error
-        choices[label] = choice
-    return choices
+        if "random_state" in one.get_params().keys() - given.keys():
+            one.set_params(random_state=seed)
+        decoders[label] = one
+    return decoders
 
 
-def check_decoders(decoders: dict[str, Choice], info: Info) -> None:
+def check_decoders(decoders: dict[str, Decoder], info: Info) -> None:
     """Raise `Unsuitable` unless each can weigh totals of such input."""
-    for label, choice in decoders.items():
+    for label, one in decoders.items():
         try:
-            choice.example.check(_of_totals(info))
+            one.check(_of_totals(info))
         except Unsuitable as reason:
             raise Unsuitable(f"{label}: {reason}") from reason
 
 
 def weight_angles(
-    decoders: dict[str, Choice], X: np.ndarray, y: np.ndarray, info: Info, seed: int
+    decoders: dict[str, Decoder], X: np.ndarray, y: np.ndarray, info: Info
 ) -> pd.DataFrame:
     """For each pair of decoders and each class, the angle between their weights in degrees."""
     totals, weights = levelled(X.sum(axis=2, keepdims=True), info.unit_gains(X)), {}
-    for label, choice in decoders.items():
-        fitted = choice.build(seed).fit(totals, y, _of_totals(info))
-        coef = getattr(fitted, "coef_", None)
-        if coef is None or np.shape(coef) != (len(fitted.classes_), X.shape[1]):
-            raise DecodekitError(f"{label} has no linear weights for each class", key="decoders")
+    for label, one in decoders.items():
+        coef = one.fit(totals, y, _of_totals(info)).class_coef()
         # Adding the same weights to every class changes no decision.
         weights[label] = coef - coef.mean(axis=0)
     parts = (

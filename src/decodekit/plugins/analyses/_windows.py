@@ -1,10 +1,6 @@
 """From seconds in a spec to windows of bins."""
 
-from decodekit.core.decoding import Decoding
-from decodekit.core.parameters import plugin
-from decodekit.core.study import Study, Window
-from decodekit.core.units import Duration, whole_bins
-from decodekit.errors import DecodekitError, Unsuitable
+from decodekit import DecodekitError, Decoding, Duration, Study, Unsuitable, plugin
 
 
 def bin_of(study: Study) -> float:
@@ -15,7 +11,7 @@ def bin_of(study: Study) -> float:
 
 def bins_within(study: Study, duration: float, key: str, first: int = 0) -> int:
     """`duration` in bins, which must fit into the trials from bin `first` on."""
-    count = whole_bins(duration, bin_of(study), key)
+    count = study.n_bins(duration, key)
     if not 0 < count <= study.whole[1] - first:
         trials = study.trials
         message = (
@@ -36,7 +32,7 @@ class MovingWindow(Decoding):
     width: Duration | None = None
     stride: Duration | None = None
 
-    def windows(self, study: Study) -> list[Window]:
+    def windows(self, study: Study) -> list[tuple[int, int]]:
         width = bins_within(study, self.width or bin_of(study), "width")
         stride = bins_within(study, self.stride or bin_of(study), "stride")
         return [(start, start + width) for start in range(0, study.whole[1] - width + 1, stride)]

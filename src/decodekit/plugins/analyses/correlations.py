@@ -1,23 +1,23 @@
 """Noise and signal correlations, before and after denoising."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 from scipy.stats import wasserstein_distance
 
-from decodekit.core.analysis import Findings
-from decodekit.core.frames import prefixed, stacked
-from decodekit.core.parameters import plugin
-from decodekit.core.pipeline import Pipeline, derived_seed
-from decodekit.core.spec.choice import Choice
-from decodekit.core.study import HeldOut, Study
-from decodekit.errors import Unsuitable
-from decodekit.numerics.correlation import expected_size, noise_and_signal
-from decodekit.plugins.analyses._noise import NoiseAnalysis, result
-from decodekit.plugins.analyses._weights import check_decoders, named_decoders, weight_angles
+from decodekit import Findings, HeldOut, Pipeline, Plot, Results, Study, Unsuitable, plugin
+from decodekit.plugins._numerics.correlation import expected_size, noise_and_signal
+from decodekit.plugins.analyses._noise import NoiseAnalysis, result, stacked_by
+from decodekit.plugins.analyses._weights import (
+    check_decoders,
+    named_decoders,
+    type_of,
+    weight_angles,
+)
 
 HISTOGRAM_EDGES = np.linspace(-1, 1, 81).round(3)
 # Most of it goes to the sorted copies behind the Wasserstein distance.
@@ -39,12 +39,19 @@ class Correlations(NoiseAnalysis):
     max_channels: Annotated[int, Field(ge=2)] = 128
     decoders: Annotated[list[str | dict[str, Any]], Field(min_length=2)] | None = None
 
+    # Across sessions, the question is whether there are more correlations than by chance.
+    greater_is_better: ClassVar[dict[str, bool]] = {
+        f"{kind}noise_correlation{stage}": True
+        for kind in ("", "abs_")
+        for stage in ("", "_before")
+    }
+
     def check(self, study: Study, pipeline: Pipeline) -> None:
         super().check(study, pipeline)
         info = pipeline.check(study.info(study.whole))
         if info.n_channels < 2:
             raise Unsuitable("correlations need at least two channels")
-        if _degrees_of_freedom(study.codes[study.held_out_rows(pipeline)[1]]) < 2:
+        if _degrees_of_freedom(study.target.encoded[study.held_out_rows(pipeline)[1]]) < 2:
             raise Unsuitable("noise correlations need repeated trials of a class")
         check_decoders(named_decoders(self.decoders or []), info)
 
@@ -59,17 +66,14 @@ class Correlations(NoiseAnalysis):
         samples = size.trials * (size.channels if self.over == "counts" else size.features)
         return 2 * size.bytes + 16 * samples + BYTES_PER_MATRIX_ENTRY * pairs
 
-    def own_stages(self) -> list[Choice]:
-        return list(named_decoders(self.decoders or []).values())
+    def own_stages(self) -> list[tuple[str, str]]:
+        return [("decoder", type_of(entry)) for entry in self.decoders or []]
 
     def measure(self, study: Study, pipeline: Pipeline, held: HeldOut) -> Findings:
-        codes, info = study.codes[held.rows], held.chain.info
+        codes, info = study.target.encoded[held.rows], held.info
         assert info.channels is not None
-        ids = study.trials.channels.index
-        if pipeline.selector:
-            ids = ids[held.chain.stages[0].selected]
         floor = expected_size(_degrees_of_freedom(codes)) if self.over == "counts" else np.nan
-        stages = {"before": self._pairs(held.before, codes, ids)}
+        stages = {"before": self._pairs(held.before, codes, held.channels)}
         if pipeline.preprocess or pipeline.denoiser:
             stages["after"] = self._pairs(held.after, codes, info.channels.index)
             rows = stages["after"].results(floor) + stages["after"].changes(stages["before"])
@@ -77,13 +81,19 @@ class Correlations(NoiseAnalysis):
         else:
             rows = stages["before"].results(floor)
         tables = {
-            "correlations": _by_stage({s: p.table(self.max_channels) for s, p in stages.items()}),
-            "correlation_histogram": _by_stage({s: p.histogram() for s, p in stages.items()}),
+            "correlations": stacked_by(
+                "stage", {s: p.table(self.max_channels) for s, p in stages.items()}
+            ),
+            "correlation_histogram": stacked_by(
+                "stage", {s: p.histogram() for s, p in stages.items()}
+            ),
         }
         if self.decoders:
-            info = replace(info, groups=study.info(study.whole, held.rows).groups)
-            decoders, y = named_decoders(self.decoders), study.trials.labels[held.rows]
-            angles = weight_angles(decoders, held.after, y, info, derived_seed(study.seed))
+            decoders, y = (
+                named_decoders(self.decoders, study.seed_for()),
+                study.trials.labels[held.rows],
+            )
+            angles = weight_angles(decoders, held.after, y, info)
             for pair, values in angles.groupby("pair", sort=False)["angle"]:
                 rows.append(result("weight_angle", values, pair=pair))
             tables["weight_angles"] = angles
@@ -94,6 +104,13 @@ class Correlations(NoiseAnalysis):
         upper = np.triu_indices(len(ids), 1)
         noise, signal = noise_and_signal(samples, codes)
         return Pairs(ids, noise[upper], signal[upper])
+
+    @classmethod
+    def figures(cls, results: Results) -> Iterator[Plot]:
+        from decodekit.plugins.analyses._figures import correlations, weight_angles
+
+        yield from correlations.draw(results)
+        yield from weight_angles.draw(results)
 
 
 @dataclass(frozen=True)
@@ -142,7 +159,3 @@ def _degrees_of_freedom(codes: np.ndarray) -> int:
 def _distance(*samples: np.ndarray) -> float:
     first, second = (values[np.isfinite(values)] for values in samples)
     return wasserstein_distance(first, second) if len(first) and len(second) else np.nan
-
-
-def _by_stage(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return stacked([prefixed(table, {"stage": stage}) for stage, table in tables.items()])

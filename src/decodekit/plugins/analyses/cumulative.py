@@ -2,11 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from decodekit.core.decoding import Decoding
-from decodekit.core.parameters import plugin
-from decodekit.core.study import Study, Window
-from decodekit.core.units import Duration, Seconds, whole_bins
-from decodekit.errors import DecodekitError
+from decodekit import DecodekitError, Decoding, Duration, Seconds, Study, plugin
 from decodekit.plugins.analyses._windows import bin_of, bins_within
 
 
@@ -21,12 +17,13 @@ class Cumulative(Decoding):
     start: Seconds | None = None
     durations: Annotated[list[Duration], Field(min_length=1)] | None = None
 
-    def windows(self, study: Study) -> list[Window]:
-        trials, bin = study.trials, bin_of(study)
+    def windows(self, study: Study) -> list[tuple[int, int]]:
+        trials = study.trials
+        bin_of(study)  # refuses data without a time axis
         if self.start is None:
             first = int((trials.times >= 0).argmax())
         elif trials.start <= self.start < trials.stop:
-            first = whole_bins(self.start - trials.start, bin, "start")
+            first = study.n_bins(self.start - trials.start, "start")
         else:
             message = f"start: {self.start:g} s is outside {trials.start:g} to {trials.stop:g} s"
             raise DecodekitError(message, key="start")

@@ -1,5 +1,6 @@
 """A two-dimensional map of single trials."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
@@ -8,10 +9,7 @@ from pydantic import PositiveFloat, PositiveInt
 from sklearn.manifold import TSNE
 from sklearn.neighbors import NearestNeighbors
 
-from decodekit.core.analysis import Analysis, Findings
-from decodekit.core.parameters import plugin
-from decodekit.core.pipeline import Pipeline, derived_seed
-from decodekit.core.study import Study
+from decodekit import Analysis, Findings, Pipeline, Plot, Results, Study, plugin
 from decodekit.plugins.denoisers.pca import Pca
 from decodekit.plugins.denoisers.shift_warp import MaxShift, ShiftWarp
 
@@ -29,6 +27,8 @@ class Embedding(Analysis):
     """
 
     citation: ClassVar[str] = "van der Maaten and Hinton 2008"
+    generic_figures = False
+    greater_is_better: ClassVar[dict[str, bool]] = {"neighbour_agreement": True}
 
     n_components: PositiveInt = 15
     max_shift: MaxShift = 0.1
@@ -41,13 +41,11 @@ class Embedding(Analysis):
 
     def run(self, study: Study, pipeline: Pipeline) -> Findings:
         held = study.held_out(pipeline)
-        components = Pca(n_components=self.n_components).fit_transform(
-            held.after, None, held.chain.info
-        )
+        components = Pca(n_components=self.n_components).fit_transform(held.after, None, held.info)
         aligned = ShiftWarp(max_shift=self.max_shift).fit_transform(components)
-        points = self._map(aligned.reshape(len(aligned), -1), derived_seed(study.seed))
+        points = self._map(aligned.reshape(len(aligned), -1), study.seed_for())
 
-        codes = study.codes[held.rows]
+        codes = study.target.encoded[held.rows]
         neighbours = NearestNeighbors(n_neighbors=1).fit(points).kneighbors()[1][:, 0]
         summary = {
             "metric": ["neighbour_agreement"],
@@ -71,3 +69,9 @@ class Embedding(Analysis):
         features += np.random.default_rng(seed).normal(0, 1e-3, features.shape)
         perplexity = min(self.perplexity, len(features) / 3)
         return TSNE(perplexity=perplexity, random_state=seed).fit_transform(features)
+
+    @classmethod
+    def figures(cls, results: Results) -> Iterator[Plot]:
+        from decodekit.plugins.analyses._figures import embedding
+
+        yield from embedding.draw(results)

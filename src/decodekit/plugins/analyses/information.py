@@ -1,5 +1,7 @@
 """Linear Fisher information, and its growth with the population."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import combinations
 from typing import Annotated, Any
 
@@ -7,15 +9,20 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
-from decodekit.core.analysis import Findings
-from decodekit.core.frames import prefixed, stacked
-from decodekit.core.parameters import plugin
-from decodekit.core.pipeline import Pipeline, derived_seed
-from decodekit.core.study import HeldOut, Study
-from decodekit.errors import DecodekitError, Unsuitable
-from decodekit.numerics import fisher
-from decodekit.numerics.circular import circular_difference
+from decodekit import (
+    DecodekitError,
+    Findings,
+    HeldOut,
+    Pipeline,
+    Plot,
+    Results,
+    Study,
+    Unsuitable,
+    plugin,
+)
+from decodekit.plugins._numerics import fisher
 from decodekit.plugins.analyses._noise import NoiseAnalysis, result
+from decodekit.tools import circular_difference
 
 Pair = tuple[int, int]  # positions among the classes
 
@@ -48,13 +55,15 @@ class Information(NoiseAnalysis):
         super().check(study, pipeline)
         for step in self.steps:
             if not _pairs(study, step):
-                what = f"{len(study.classes)} angles" if study.trials.period else "no `period`"
+                what = (
+                    f"{len(study.target.classes)} angles" if study.trials.period else "no `period`"
+                )
                 raise DecodekitError(f"steps: no pair is {step} apart with {what}", key="steps")
         sizes = _class_sizes(study, pipeline)
         if sizes.min() < FEWEST_TRIALS:
             raise Unsuitable(
                 f"information needs {FEWEST_TRIALS} trials per class, but {sizes.min()} of class "
-                f"{study.classes[sizes.argmin()]} are left to measure"
+                f"{study.target.classes[sizes.argmin()]} are left to measure"
             )
 
     def notes(self, study: Study, pipeline: Pipeline) -> list[str]:
@@ -74,31 +83,32 @@ class Information(NoiseAnalysis):
         return 2 * size.bytes + 32 * size.trials * size.channels + 40 * size.channels**2 + curves
 
     def measure(self, study: Study, pipeline: Pipeline, held: HeldOut) -> Findings:
-        totals, codes = held.after.sum(axis=2, dtype=float), study.codes[held.rows]
-        responses = [totals[codes == code] for code in range(len(study.classes))]
+        totals, codes = held.after.sum(axis=2, dtype=float), study.target.encoded[held.rows]
+        responses = [totals[codes == code] for code in range(len(study.target.classes))]
         size = min(totals.shape[1], fisher.largest_population(min(map(len, responses))))
-        summaries, tables, scalings = [], [], []
+        parts = defaultdict(list)
         for step in dict.fromkeys(self.steps):
             pairs, curves = self._discriminate(study, responses, step, size)
             fits = fisher.fit_scaling(curves) if size >= FEWEST_CHANNELS_TO_FIT else None
             axis = {"delta": round(pairs["difference"].mean(), 6)} if study.trials.period else {}
             rows = [*self._results(study, pairs), result("n_channels", size), *_fit_results(fits)]
-            summaries.append(prefixed(pd.DataFrame(rows), axis))
-            tables.append(prefixed(pairs, axis))
-            scalings.append(prefixed(_scaling_table(curves, fits), axis))
-        named = {"information": stacked(tables), "information_scaling": stacked(scalings)}
-        return Findings(stacked(summaries), tables=named)
+            found = {"summary": pd.DataFrame(rows), "information": pairs}
+            found["information_scaling"] = _scaling_table(curves, fits)
+            for name, table in found.items():
+                parts[name].append(pd.DataFrame(axis | dict(table)))
+        tables = {name: pd.concat(some, ignore_index=True) for name, some in parts.items()}
+        return Findings(tables.pop("summary"), tables=tables)
 
     def _discriminate(
         self, study: Study, responses: list[np.ndarray], step: int, size: int
     ) -> tuple[pd.DataFrame, np.ndarray]:
         """A row per pair, and the information of every pair and order against the size."""
-        rng = np.random.default_rng(derived_seed(study.seed, step))
+        rng = np.random.default_rng(study.seed_for(step))
         pairs, period = _pairs(study, step), study.trials.period
         n_orders = max(FEWEST_ORDERS_PER_PAIR, self.orders // len(pairs))
         n_channels, rows, curves = responses[0].shape[1], [], []
         for i, j in pairs:
-            row = {"label_1": study.classes[i], "label_2": study.classes[j]}
+            row = {"label_1": study.target.classes[i], "label_2": study.target.classes[j]}
             distance = 1.0
             if period:
                 row["difference"] = abs(circular_difference(row["label_1"], row["label_2"], period))
@@ -123,18 +133,24 @@ class Information(NoiseAnalysis):
             rows.append(result("threshold", radians / _radians_per_unit(period)))
         return rows
 
+    @classmethod
+    def figures(cls, results: Results) -> Iterator[Plot]:
+        from decodekit.plugins.analyses._figures import information
+
+        yield from information.draw(results)
+
 
 def _class_sizes(study: Study, pipeline: Pipeline) -> np.ndarray:
     rows = study.held_out_rows(pipeline)[1]
-    return np.bincount(study.codes[rows], minlength=len(study.classes))
+    return np.bincount(study.target.encoded[rows], minlength=len(study.target.classes))
 
 
 def _pairs(study: Study, step: int) -> list[Pair]:
     """Angles `step` apart, round the circle if they fill it; every pair of other labels."""
-    count, period = len(study.classes), study.trials.period
+    count, period = len(study.target.classes), study.trials.period
     if not period:
         return list(combinations(range(count), 2)) if step == 1 else []
-    gaps = np.diff(study.classes, append=study.classes[0] + period)
+    gaps = np.diff(study.target.classes, append=study.target.classes[0] + period)
     order = np.roll(np.arange(count), -1 - gaps.argmax())  # so that the widest gap comes last
     is_closed = gaps.max() <= WIDEST_CLOSING_GAP * np.sort(gaps)[-2]
     if is_closed and 2 * step < count:

@@ -2,31 +2,34 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from math import ceil
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveFloat
 
-from decodekit.core.analysis import Findings, Task
-from decodekit.core.estimators import ScoringDecoder
-from decodekit.core.evaluation.block import fits_per_problem
-from decodekit.core.evaluation.folds import Split
-from decodekit.core.evaluation.passes import passes
-from decodekit.core.evaluation.significance import interval
-from decodekit.core.evaluation.splits import Splitter
-from decodekit.core.frames import long_table, stacked
-from decodekit.core.parameters import plugin
-from decodekit.core.pipeline import Pipeline
-from decodekit.core.study import Study
-from decodekit.errors import DecodekitError, Unsuitable
-from decodekit.numerics.neurometric import Contests, fit_curve, nearness, separations, wins_of
+from decodekit import (
+    Findings,
+    Pipeline,
+    Plot,
+    Prediction,
+    Problem,
+    Results,
+    Study,
+    Unsuitable,
+    plugin,
+)
 from decodekit.plugins._citations import GRAF
+from decodekit.plugins._numerics.neurometric import (
+    Contests,
+    fit_curve,
+    nearness,
+    separations,
+    wins_of,
+)
 from decodekit.plugins.analyses._conditions import AcrossConditions
-from decodekit.plugins.analyses._pairwise import PairFits
+from decodekit.tools import fold_interval
 
-PAIRS_PER_TASK = 12
 # With more folds than this, as under leave-one-out, one fold's curve is too rough to fit.
 MOST_FOLDS_TO_FIT = 20
 
@@ -46,99 +49,70 @@ class Neurometric(AcrossConditions):
     """
 
     citation = GRAF
-    keeps_scores = True
+    generic_figures = False
 
     refit: bool = False
     max_delta: PositiveFloat | None = None
     criterion: Annotated[float, Field(gt=0.5, lt=1)] = 0.75
     within: Annotated[dict[str, Any], Field(min_length=1)] | None = None
 
-    def splitter(self, study: Study) -> Splitter:
-        if not self.within:
-            return super().splitter(study)
-        if self.train or self.test or self.adapt != "none":
-            raise DecodekitError("`within` cannot go with `train`, `test` or `adapt`", key="within")
-        rows = np.flatnonzero(study.matching(self.within, "within"))
-        return Splitter(study.trials, study.codes, study.cv, study.seed, rows)
+    def outputs(self) -> tuple[str, ...]:
+        return () if self.refit else ("scores", "angles")
 
-    def check(self, study: Study, pipeline: Pipeline) -> None:
+    def problems(self, study: Study) -> list[Problem]:
         if not study.trials.period:
             raise Unsuitable("needs labels that are angles: give the dataset a `period`")
-        super().check(study, pipeline)
-        assert pipeline.decoder
-        decoder = pipeline.decoder.example
-        can_compare = isinstance(decoder, ScoringDecoder) or hasattr(decoder, "predict_angle")
-        if not (self.refit or can_compare):
-            raise Unsuitable(
-                f"{pipeline.decoder.label} gives neither class scores nor angles: use `refit: true`"
-            )
-        if not self._contests(study).is_held.any():
+        whole = self.problem(study, self.within)
+        contests = self._contests(study, whole.classes)
+        if not contests.is_held.any():
             raise Unsuitable(f"no two angles are within `max_delta`, {self.max_delta}")
-
-    def plan(self, study: Study, pipeline: Pipeline) -> list[Task]:
         if not self.refit:
-            return super().plan(study, pipeline)
-        pairs = np.argwhere(np.triu(self._contests(study).is_held))
-        return [
-            PairFits(
-                pairs=some,
-                split=split,
-                draw=draw,
-                fits=len(some) * len(split.folds) * fits_per_problem(pipeline),
-                threadsafe=pipeline.is_stacked,
-            )
-            for split in self.splitter(study).splits
-            for draw in range(pipeline.draws)
-            for some in np.array_split(pairs, ceil(len(pairs) / PAIRS_PER_TASK))
-        ]
+            return [whole]
+        codes, pairs = study.target.encoded, np.argwhere(np.triu(contests.is_held))
+        return [whole.among((codes == first) | (codes == second)) for first, second in pairs]
 
-    def summarise(self, study: Study, pipeline: Pipeline, outputs: list) -> Findings:
-        contests, by_pair, curves, scores = self._contests(study), [], [], []
-        deltas = {"delta": contests.deltas}
-        for split, draw, wins in self._wins(study, outputs):
-            truth, folds = study.codes[split.tested], split.fold_of[split.tested]
+    def check(self, study: Study, pipeline: Pipeline) -> None:
+        super().check(study, pipeline)
+        if not (self.refit or pipeline.given_outputs & {"scores", "angles"}):
+            raise Unsuitable(
+                f"{pipeline.columns['decoder']} gives neither class scores nor angles: "
+                "use `refit: true`"
+            )
+
+    def tabulate(
+        self, study: Study, pipeline: Pipeline, predictions: list[list[Prediction]]
+    ) -> Findings:
+        contests = self._contests(study, self.problem(study, self.within).classes)
+        by_pair, curves, scores = [], [], []
+        for of_problems in zip(*predictions, strict=True):  # each repeat and draw
+            rows, folds, wins = (_wins_of_pairs if self.refit else _wins)(study, *of_problems)
+            truth = study.target.encoded[rows]
             by_pair.append(contests.by_pair(wins, truth))
             curves.append(contests.curves(wins, truth, 0 * folds)[0])
-            per_fold = contests.curves(wins, truth, folds)
-            table = long_table([{"fold": range(len(per_fold))}, deltas], {"score": per_fold})
-            scores.append(table.assign(repeat=split.repeat, draw=draw, metric="accuracy"))
-        all_scores = stacked(scores)[["delta", "repeat", "draw", "fold", "metric", "score"]]
+            scores.append(
+                _fold_scores(contests.curves(wins, truth, folds), contests, of_problems[0])
+            )
+        all_scores = pd.concat(scores, ignore_index=True)
         accuracy = _accuracy_rows(np.mean(curves, axis=0), all_scores, len(curves))
         threshold, weibull = self._threshold(accuracy, all_scores, contests.counts(truth))
         first, second = np.nonzero(np.triu(contests.is_held))
         pairs = {
-            "label_1": study.classes[first],
-            "label_2": study.classes[second],
+            "label_1": study.target.classes[first],
+            "label_2": study.target.classes[second],
             "delta": contests.separations[first, second],
             "accuracy": np.mean(by_pair, axis=0)[first, second],
         }
         tables = {"weibull": weibull, "pair_accuracy": pd.DataFrame(pairs)}
-        summary = stacked([accuracy, threshold]) if len(accuracy) > 1 else accuracy
+        summary = (
+            pd.concat([accuracy, threshold], ignore_index=True) if len(accuracy) > 1 else accuracy
+        )
         return Findings(summary, all_scores, tables=tables)
 
-    def _contests(self, study: Study) -> Contests:
+    def _contests(self, study: Study, is_tested: np.ndarray) -> Contests:
         assert study.trials.period
-        apart, tested = separations(study.classes, study.trials.period), self.splitter(study).wanted
-        is_held = (apart > 0) & (apart <= (self.max_delta or np.inf)) & np.outer(tested, tested)
-        return Contests(apart, is_held)
-
-    def _wins(self, study: Study, outputs: list) -> Iterator[tuple[Split, int, np.ndarray]]:
-        """For each repeat and draw, its tested trials x rival classes."""
-        assert study.trials.period
-        if self.refit:
-            for split, draw in dict.fromkeys((task.split, task.draw) for task, _ in outputs):
-                wins = np.zeros((len(split.tested), len(study.classes)))
-                for task, output in outputs:
-                    if (task.split, task.draw) == (split, draw):
-                        task.record(output, study.codes, wins)
-                yield split, draw, wins
-            return
-        for one in passes(outputs):
-            scores = one.scores
-            if scores is None:
-                assert one.angles is not None
-                scores = nearness(one.angles, study.classes, study.trials.period)
-            yield one.split, one.draw, wins_of(scores[0, 0], study.codes[one.split.tested])
+        apart = separations(study.target.classes, study.trials.period)
+        is_near = (apart > 0) & (apart <= (self.max_delta or np.inf))
+        return Contests(apart, is_near & np.outer(is_tested, is_tested))
 
     def _threshold(
         self, accuracy: pd.DataFrame, scores: pd.DataFrame, counts: np.ndarray
@@ -153,7 +127,7 @@ class Neurometric(AcrossConditions):
         if np.isfinite(mean) and np.isfinite(folds).all() and 1 < len(folds) <= MOST_FOLDS_TO_FIT:
             fits = (fit_curve(deltas, curve, counts / len(folds)) for curve in folds)
             sd = float(np.std([one.threshold(self.criterion) for one in fits], ddof=1))
-        low, high = interval(np.array(mean), np.array(sd), len(folds), len(folds))
+        low, high = fold_interval(np.array(mean), np.array(sd), len(folds), len(folds))
         line = {
             "metric": "threshold",
             "mean": mean,
@@ -164,10 +138,43 @@ class Neurometric(AcrossConditions):
         fitted = asdict(fit) | {"criterion": self.criterion, "threshold": mean}
         return pd.DataFrame([line]), pd.DataFrame([fitted | {"extrapolated": mean < deltas[0]}])
 
+    @classmethod
+    def figures(cls, results: Results) -> Iterator[Plot]:
+        from decodekit.plugins.analyses._figures import neurometric
+
+        yield from neurometric.draw(results)
+
+
+def _wins(study: Study, prediction: Prediction) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The tested trials, their folds, and for trials x rival classes whether the trial won."""
+    assert study.trials.period
+    one, scores = prediction[0, 0], prediction[0, 0].scores
+    if scores is None:
+        scores = nearness(one.angles, study.target.classes, study.trials.period)
+    return one.rows, one.folds, wins_of(scores, study.target.encoded[one.rows])
+
+
+def _wins_of_pairs(study: Study, *pairs: Prediction) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The same, from a prediction for each pair of classes."""
+    codes = study.target.encoded
+    wins, folds = np.zeros((len(codes), study.target.n_outputs)), np.full(len(codes), -1)
+    for pair in pairs:
+        truth = codes[pair.rows]
+        rival = np.where(truth == truth.min(), truth.max(), truth.min())
+        wins[pair.rows, rival], folds[pair.rows] = pair.values[0, 0] == truth, pair.folds
+    rows = np.flatnonzero(folds >= 0)
+    return rows, folds[rows], wins[rows]
+
+
+def _fold_scores(curves: np.ndarray, contests: Contests, of: Prediction) -> pd.DataFrame:
+    folds, deltas = np.indices(curves.shape).reshape(2, -1)
+    place = {"delta": contests.deltas[deltas], "repeat": of.repeat, "draw": of.draw, "fold": folds}
+    return pd.DataFrame(place | {"metric": "accuracy", "score": curves.ravel()})
+
 
 def _accuracy_rows(mean: np.ndarray, scores: pd.DataFrame, n_passes: int) -> pd.DataFrame:
     folds = scores.groupby("delta")["score"].agg(["std", "count"])
     sd, n_scores = folds["std"].to_numpy(), int(folds["count"].min())
-    low, high = interval(mean, sd, n_scores // n_passes, n_scores).clip(0, 1)
+    low, high = fold_interval(mean, sd, n_scores // n_passes, n_scores).clip(0, 1)
     columns = {"mean": mean, "sd": sd, "chance": 0.5, "ci_low": low, "ci_high": high}
     return pd.DataFrame({"delta": folds.index, "metric": "accuracy"} | columns)

@@ -1,8 +1,6 @@
-from typing import Any
+from collections.abc import Iterator
 
-from decodekit.core.decoding import Decoding
-from decodekit.core.parameters import plugin
-from decodekit.core.study import Study
+from decodekit import Decoding, Plot, Results, Study, plugin
 
 # Larger tables would take longer to write than the decoder takes to fit.
 MOST_PATTERN_VALUES = 250_000
@@ -18,7 +16,20 @@ class Score(Decoding):
 
     patterns: bool | None = None
 
-    def block_options(self, study: Study) -> dict[str, Any]:
-        is_small = len(study.classes) * study.trials.data[0].size <= MOST_PATTERN_VALUES
-        keep = is_small if self.patterns is None else self.patterns
-        return super().block_options(study) | {"keep_weights": keep}
+    def keeps_weights(self, study: Study) -> bool:
+        is_small = study.target.n_outputs * study.trials.data[0].size <= MOST_PATTERN_VALUES
+        return is_small if self.patterns is None else self.patterns
+
+    @classmethod
+    def figures(cls, results: Results) -> Iterator[Plot]:
+        from decodekit.plugins.analyses._figures import (
+            circular_errors,
+            confusion,
+            electrodes,
+            patterns,
+        )
+
+        yield from electrodes.draw(results)
+        yield from circular_errors.draw(results)
+        yield from confusion.draw(results)
+        yield from patterns.draw(results)

@@ -1,5 +1,4 @@
-from decodekit.core.parameters import plugin
-from decodekit.core.study import Study, Window
+from decodekit import Study, plugin
 from decodekit.plugins.analyses._windows import MovingWindow
 
 
@@ -9,5 +8,5 @@ class TimeGeneralization(MovingWindow):
 
     citation = "King and Dehaene 2014, Trends Cogn Sci 18:203"
 
-    def test_windows(self, study: Study) -> tuple[Window, ...]:
-        return tuple(self.windows(study))
+    def test_windows(self, study: Study) -> list[tuple[int, int]]:
+        return self.windows(study)

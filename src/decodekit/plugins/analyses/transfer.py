@@ -1,10 +1,10 @@
+from collections.abc import Iterator
 from dataclasses import field
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from decodekit.core.decoding import Decoding
-from decodekit.core.parameters import plugin
+from decodekit import Decoding, Plot, Results, plugin
 from decodekit.plugins.analyses._conditions import AcrossConditions
 
 Filters = Annotated[dict[str, Any], Field(min_length=1)]
@@ -16,3 +16,10 @@ class Transfer(AcrossConditions, Decoding):
 
     train: Filters = field()
     test: Filters = field()
+
+    @classmethod
+    def figures(cls, results: Results) -> Iterator[Plot]:
+        from decodekit.plugins.analyses._figures import circular_errors, confusion
+
+        yield from circular_errors.draw(results)
+        yield from confusion.draw(results)

@@ -10,11 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.columns import cleaned, contents, is_ragged
-from decodekit.core.data.dataset import Description
-from decodekit.core.data.description import label_candidates, starter_times
-from decodekit.errors import DecodekitError
-from decodekit.io.variables import elements, is_cell, is_matlab, plain, read_variables, summary
+from decodekit import DecodekitError, Description
+from decodekit.plugins._formats.variables import (
+    elements,
+    is_cell,
+    is_matlab,
+    plain,
+    read_variables,
+    summary,
+)
+from decodekit.tools import cleaned, contents, is_ragged
 
 MOST_LINES = 200
 LONGEST_COLUMN = 100_000
@@ -138,10 +143,9 @@ def _propose(found: Description, data: _Variable, others: list[_Variable], matla
         found.keys |= _clock(columns, sizes[axes.index("time")], found)
         dt, start = found.keys["dt"], found.keys.get("start", 0)
         if events:
-            found.keys |= starter_times(dt)
+            found.suggest_times(dt)
         elif len(np.unique(shapes, axis=0)) > 1 or sizes[axes.index("time")] > 50:
-            times = starter_times(dt, sizes[axes.index("time")] * dt)
-            found.keys |= times | {"window": [round(start + edge, 9) for edge in times["window"]]}
+            found.suggest_times(dt, sizes[axes.index("time")] * dt, start)
     if label is None:
         found.todo.append("give a label under `columns`, such as {trial: {y: labels.npy}}")
         return
@@ -154,7 +158,7 @@ def _label(columns: dict[str, pd.Series], sizes: list[int], axis: str) -> str | 
     fitting = {path: values for path, values in columns.items() if len(values) in sizes}
     if axis == "condition":  # one row per condition, so classes need not repeat
         fitting = {p: pd.concat([v, v], ignore_index=True) for p, v in fitting.items()}
-    ranked = label_candidates({p: v for p, v in fitting.items() if not _TIME.match(p)})
+    ranked = Description.label_candidates({p: v for p, v in fitting.items() if not _TIME.match(p)})
     return ranked[0] if ranked else None
 
 

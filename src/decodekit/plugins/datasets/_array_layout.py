@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decodekit.errors import DecodekitError
-from decodekit.io.scratch import allocate
-from decodekit.io.variables import is_cell, leaves, plain, summary
+from decodekit import DecodekitError
+from decodekit.plugins._formats.variables import is_cell, leaves, plain, summary
+from decodekit.tools import allocate
 
 ORDER = ("condition", "trial", "channel", "time")
 WIDEST_VECTOR = 64

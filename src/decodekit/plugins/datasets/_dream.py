@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.dataset import Signal
-from decodekit.io.mat import Struct
+from decodekit import Signal
+from decodekit.plugins._formats.mat import Struct
 from decodekit.plugins.datasets._layout import event_variable, numbers, positions
 
 DREAM_VARIABLES = ("spikes", "startBins", "targets", "timeBase")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decodekit.core.trials import exclusions
-from decodekit.errors import DecodekitError, unknown
-from decodekit.io.mat import Struct, read_mat
+from decodekit import DecodekitError
+from decodekit.plugins._formats.mat import Struct, read_mat
+from decodekit.tools import unknown
 
 
 def misfit(problem: str) -> DecodekitError:
@@ -48,11 +48,11 @@ def texts(file: Struct, name: str) -> np.ndarray:
     return values.astype(str)
 
 
-def without_rest(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+def without_rest(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame, list]:
     """The trials that are not the "do nothing" cue, however spelt, and the log of the others."""
     rest = table[column].str.lower().str.replace(r"[\s_-]", "", regex=True) == "donothing"
     reason = "the rest cue; `rest: true` keeps it"
-    return table[~rest], exclusions("trial", table.index[rest], reason)
+    return table[~rest], [("trial", id_, reason) for id_ in table.index[rest]]
 
 
 def spike_times(cell: Any, name: str) -> np.ndarray:

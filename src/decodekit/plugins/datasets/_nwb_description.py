@@ -6,24 +6,17 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.dataset import Description
-from decodekit.core.data.description import (
-    STARTER_WINDOW,
-    describe_table,
-    label_candidates,
-    starter_times,
-    with_label,
-)
-from decodekit.errors import DecodekitError
-from decodekit.io import nwb
-from decodekit.plugins.datasets.nwb import holds_offsets
+from decodekit import DecodekitError, Description
+from decodekit.plugins._formats import nwb
+
+LONGEST_WINDOW = 0.5  # seconds
 
 
 def describe(path: Path) -> Description:
-    file, found = nwb.open_nwb(path), Description([], {})
+    file, found = nwb.open_nwb(path), Description()
     tables = {name: nwb.read_table(group) for name, group in nwb.interval_tables(file).items()}
     for name, table in tables.items():
-        found.lines += describe_table(f"table {name}", table)
+        found.add_table(f"table {name}", table)
         found.lines.append(f"  to align on: {', '.join(_event_columns(table))}")
     if "intervals/invalid_times" in file:
         found.lines.append(f"{len(file['intervals/invalid_times/id'])} invalid times")
@@ -31,13 +24,16 @@ def describe(path: Path) -> Description:
     if not tables:
         found.todo.append("the file has no intervals table, so there are no trials")
         return found
-    name = min(tables, key=lambda name: (not label_candidates(tables[name]), name != "trials"))
+    name = min(
+        tables, key=lambda name: (not found.label_candidates(tables[name]), name != "trials")
+    )
     if name != "trials":
         found.keys["table"] = name
-    with_label(found, tables[name])
+    found.suggest_label(tables[name])
     lengths = (tables[name]["stop_time"] - tables[name]["start_time"]).dropna()
-    usual = min([STARTER_WINDOW[1], *([round(lengths.median(), 3)] if lengths.any() else [])])
-    found.keys |= {"align": "start_time", **starter_times(dt, usual)}
+    usual = min([LONGEST_WINDOW, *([round(lengths.median(), 3)] if lengths.any() else [])])
+    found.keys["align"] = "start_time"
+    found.suggest_times(dt, usual)
     return found
 
 
@@ -46,7 +42,7 @@ def _event_columns(table: pd.DataFrame) -> list[str]:
     for name, values in table.items():
         if values.dtype.kind != "f" or values.isna().all():
             continue
-        offsets = holds_offsets(values.to_numpy(), starts)
+        offsets = nwb.holds_offsets(values.to_numpy(), starts)
         if offsets is False or "time" in name:
             names.append(f"{name} (relative_to: start_time)" if offsets else name)
     return names
@@ -56,7 +52,7 @@ def _describe_activity(file: h5py.File, found: Description) -> float | None:
     """List units and series. Returns the sample width if the starter spec reads a series."""
     units, usable = nwb.unit_tables(file), {}
     for name, group in units.items():
-        found.lines += describe_table(name, nwb.read_units(group))
+        found.add_table(name, nwb.read_units(group))
         observed = ", with obs_intervals" if "obs_intervals" in group else ""
         found.lines.append(f"  {len(group['spike_times'])} spikes{observed}")
         try:

@@ -5,11 +5,8 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from decodekit.core.data.dataset import Dataset, Request
-from decodekit.core.parameters import plugin
-from decodekit.core.trials import Trials
-from decodekit.core.units import BIN_TOLERANCE
-from decodekit.errors import DecodekitError
+from decodekit import Dataset, DecodekitError, Request, Trials, plugin
+from decodekit.tools import BIN_TOLERANCE
 
 Correlation = Annotated[float, Field(ge=0, le=0.8)]
 RANDOM_MODES = 4

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.dataset import Spikes
-from decodekit.errors import DecodekitError, unknown
-from decodekit.io.pickles import read_pickle
+from decodekit import DecodekitError, Spikes
+from decodekit.plugins._formats.pickles import read_pickle
 from decodekit.plugins.datasets._layout import event_variable, misfit
+from decodekit.tools import unknown
 
 EVENTS = {
     "start": "trialStart",

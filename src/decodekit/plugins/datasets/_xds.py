@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.dataset import Spikes
-from decodekit.core.trials import exclusions
-from decodekit.io.mat import Struct
+from decodekit import Spikes
+from decodekit.plugins._formats.mat import Struct
 from decodekit.plugins.datasets._layout import event_variable, misfit, numbers, spike_times, texts
 
 EVENTS = {"start": "trial_start_time", "go": "trial_gocue_time", "end": "trial_end_time"}
@@ -22,9 +21,10 @@ def read_xds(file: Struct, align: str, only_rewarded: bool) -> Spikes:
         table[name] = _per_trial(xds, name, len(table))
     unfinished = table[[EVENTS["start"], EVENTS["end"]]].isna().any(axis=1)
     unrewarded = ~unfinished & (table["result"] != "R") & only_rewarded
-    excluded = [
-        exclusions("trial", table.index[unfinished], "no start or end time"),
-        exclusions("trial", table.index[unrewarded], "not rewarded; `trials` may name `result`"),
+    excluded = [("trial", id_, "no start or end time") for id_ in table.index[unfinished]]
+    excluded += [
+        ("trial", id_, "not rewarded; `trials` may name `result`")
+        for id_ in table.index[unrewarded]
     ]
     table = table[~(unfinished | unrewarded)]
 
@@ -42,7 +42,7 @@ def read_xds(file: Struct, align: str, only_rewarded: bool) -> Spikes:
         channels=pd.DataFrame(index=names),
         window=(-0.5, 1.0),
         bin=0.05,
-        excluded=pd.concat(excluded, ignore_index=True),
+        excluded=excluded,
     )
 
 

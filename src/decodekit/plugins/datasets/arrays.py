@@ -10,13 +10,18 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.dataset import Dataset, Description, Request, Signal
-from decodekit.core.parameters import plugin
-from decodekit.core.trials import Trials
-from decodekit.core.units import BIN_TOLERANCE, Duration, Seconds, tidy
-from decodekit.errors import DecodekitError, listing
-from decodekit.io.files import blaming
-from decodekit.io.variables import (
+from decodekit import (
+    Dataset,
+    DecodekitError,
+    Description,
+    Duration,
+    Request,
+    Seconds,
+    Signal,
+    Trials,
+    plugin,
+)
+from decodekit.plugins._formats.variables import (
     NPY_VARIABLE,
     elements,
     follow,
@@ -26,6 +31,7 @@ from decodekit.io.variables import (
     read_variables,
 )
 from decodekit.plugins.datasets._array_layout import as_columns, by_condition, in_order, joined
+from decodekit.tools import BIN_TOLERANCE, blaming, listing
 
 Axis = Literal["trial", "channel", "time", "condition"]
 
@@ -56,6 +62,21 @@ class Arrays(Dataset):
     events: str | None = None
     first_index: Literal[0, 1] | None = None
     root: str = ""
+
+    suffixes = (".npy", ".npz", ".mat")
+
+    @classmethod
+    def keys_for_new_file(cls, keys: dict[str, Any], columns: list[str]) -> dict[str, Any]:
+        """A column in a .npy file of its own describes the training trials, so it is never read."""
+        # A vector per row gives name_1, name_2.
+        stems = {*columns, *(name.rpartition("_")[0] for name in columns)}
+
+        def needed(paths: dict[str, str]) -> dict[str, str]:
+            return {n: p for n, p in paths.items() if n in stems and not p.lower().endswith(".npy")}
+
+        by_axis = (keys.get("columns") or {}).items()
+        kept = {axis: paths if axis == "channel" else needed(paths) for axis, paths in by_axis}
+        return keys | {"columns": kept} if kept else keys
 
     def members(self) -> dict[str, Self]:
         steps = self.root.split(".")
@@ -163,11 +184,11 @@ class Arrays(Dataset):
         if min(lengths) == max(lengths) or self.events is not None:
             return None
         assert self.dt is not None
-        stop = self.start + min(lengths) * self.dt
+        stop = round(self.start + min(lengths) * self.dt, 9)
         if request.window is None or request.window[1] > stop + BIN_TOLERANCE * self.dt:
             raise DecodekitError(
                 f"trials have from {min(lengths)} to {max(lengths)} samples, and are never padded; "
-                f"the longest window that fits all is window: [{self.start:g}, {tidy(stop):.9g}]",
+                f"the longest window that fits all is window: [{self.start:g}, {stop:.9g}]",
                 key="window" if request.window else "data",
             )
         return max(1, ceil((request.window[1] - self.start) / self.dt - BIN_TOLERANCE))

@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from decodekit.core.data.dataset import Dataset, Request, Signal, Spikes
-from decodekit.core.parameters import plugin
-from decodekit.errors import DecodekitError, listing
-from decodekit.io.mat import read_mat
+from decodekit import Dataset, DecodekitError, Request, Signal, Spikes, plugin
+from decodekit.plugins._formats.mat import read_mat
 from decodekit.plugins.datasets._dream import DREAM_VARIABLES, read_dream
 from decodekit.plugins.datasets._layout import has_variables
 from decodekit.plugins.datasets._sundiang import is_sundiang, read_sundiang
 from decodekit.plugins.datasets._xds import read_xds
+from decodekit.tools import listing
 
 PICKLE_SUFFIXES = (".pkl", ".pickle")
 

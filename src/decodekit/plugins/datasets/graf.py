@@ -6,10 +6,8 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.dataset import Dataset, Request, Spikes
-from decodekit.core.parameters import plugin
-from decodekit.errors import DecodekitError
-from decodekit.io.mat import read_mat
+from decodekit import Dataset, DecodekitError, Request, Spikes, plugin
+from decodekit.plugins._formats.mat import read_mat
 from decodekit.plugins.datasets._layout import has_variables, misfit, numbers, spike_times
 
 STIMULUS, TRIAL = 1.28, 2.56

@@ -6,10 +6,8 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.dataset import Dataset, Request
-from decodekit.core.parameters import plugin
-from decodekit.core.trials import Trials, exclusions
-from decodekit.io.mat import Struct, read_mat
+from decodekit import Dataset, Request, Trials, plugin
+from decodekit.plugins._formats.mat import Struct, read_mat
 from decodekit.plugins.datasets._layout import (
     has_variables,
     misfit,
@@ -51,7 +49,7 @@ class Handwriting(Dataset):
         go_bins = numbers(file, "goPeriodOnsetTimeBin", len(cues))
         go_bins = positions(go_bins, "goPeriodOnsetTimeBin", len(blocks))
         table = pd.DataFrame({"character": cues, "block": blocks[go_bins].astype(int)})
-        table, excluded = (table, exclusions()) if self.rest else without_rest(table, "character")
+        table, excluded = (table, []) if self.rest else without_rest(table, "character")
         data = _in_time_order(file, cues[table.index])
         if self.normalize:
             data = _normalized(data, file, table["block"].to_numpy())

@@ -5,12 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from decodekit.core.data.dataset import Dataset, Request
-from decodekit.core.parameters import plugin
-from decodekit.core.trials import Trials
-from decodekit.errors import listing
-from decodekit.io.mat import Struct, read_mat
+from decodekit import Dataset, Request, Trials, plugin
+from decodekit.plugins._formats.mat import Struct, read_mat
 from decodekit.plugins.datasets._layout import numbers
+from decodekit.tools import listing
 
 
 @plugin

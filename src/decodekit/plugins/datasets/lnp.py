@@ -7,11 +7,7 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.special import ndtr
 
-from decodekit.core.data.dataset import Request
-from decodekit.core.parameters import plugin
-from decodekit.core.trials import Trials
-from decodekit.core.units import Duration
-from decodekit.errors import DecodekitError
+from decodekit import DecodekitError, Duration, Request, Trials, plugin
 from decodekit.plugins.datasets._simulator import (
     BYTES_PER_COUNT,
     PoissonSimulator,

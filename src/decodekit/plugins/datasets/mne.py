@@ -3,11 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from decodekit.core.data.dataset import Dataset, Request
-from decodekit.core.parameters import plugin
-from decodekit.core.trials import Trials
-from decodekit.errors import DecodekitError
-from decodekit.io.files import reading
+from decodekit import Dataset, DecodekitError, Request, Trials, plugin
+from decodekit.tools import reading
 
 FORM = "epochs (continuous recordings must be cut first)"
 # MNE's readers let whatever a damaged file provokes go through.
@@ -27,6 +24,7 @@ class Mne(Dataset):
     """
 
     citation = "Gramfort et al. 2013, MEG and EEG data analysis with MNE-Python, Front Neurosci"
+    suffixes = (".fif", ".fif.gz", ".set")
 
     path: Path
     all_channels: bool = False
@@ -39,11 +37,9 @@ class Mne(Dataset):
     def load(self, request: Request) -> Trials:
         from scipy.io.matlab import MatReadError
 
-        from decodekit.core.data.epochs import from_epochs
-
         with reading(self.path, FORM, MatReadError, *FAILURES):
             epochs = self._read(Path(self.path))
-        return from_epochs(epochs, self.all_channels)
+        return Trials.from_mne(epochs, all_channels=self.all_channels)
 
     def _read(self, path: Path) -> Any:
         import mne

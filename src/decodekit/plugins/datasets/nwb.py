@@ -8,11 +8,9 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.columns import cleaned, column, is_ragged, matching, spelled, widened
-from decodekit.core.data.dataset import Dataset, Description, Request, Signal, Spikes
-from decodekit.core.parameters import plugin
-from decodekit.errors import DecodekitError, listing, unknown
-from decodekit.io import nwb
+from decodekit import Dataset, DecodekitError, Description, Request, Signal, Spikes, plugin
+from decodekit.plugins._formats import nwb
+from decodekit.tools import cleaned, column, is_ragged, listing, matching, spelled, unknown, widened
 
 
 @plugin
@@ -29,6 +27,7 @@ class Nwb(Dataset):
     """
 
     citation = "Rübel et al. 2022, The Neurodata Without Borders ecosystem, eLife 11:e78362"
+    suffixes = (".nwb",)
 
     path: Path
     table: str = "trials"
@@ -87,7 +86,7 @@ class Nwb(Dataset):
         times = self._times(table, self.align, "align")
         origin_name = self.relative_to or "start_time"
         origin = self._times(table, origin_name, "relative_to")
-        offsets = holds_offsets(times, origin)
+        offsets = nwb.holds_offsets(times, origin)
         if offsets and not self.relative_to:
             raise DecodekitError(
                 f"{self.align} runs from {_range(times)} while start_time runs from "
@@ -117,22 +116,6 @@ class Nwb(Dataset):
         if values.dtype.kind not in "iuf":
             raise DecodekitError(f"the column {name} does not hold times", key=key)
         return widened(values.to_numpy())
-
-
-def holds_offsets(times: np.ndarray, origin: np.ndarray) -> bool | None:
-    """Whether `times` count from `origin`; None if the columns cannot tell.
-
-    Offsets vary less than their difference from the origin, and absolute times vary more.
-    """
-    known = np.isfinite(times) & np.isfinite(origin)
-    if known.sum() < 2:
-        return None
-    alone, apart = (_spread(values[known]) for values in (times, times - origin))
-    return None if alone == apart else alone < apart
-
-
-def _spread(values: np.ndarray) -> float:
-    return float(np.ptp(np.percentile(values, [25, 75])))
 
 
 def _range(times: np.ndarray) -> str:

@@ -9,17 +9,20 @@ import numpy as np
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
-from decodekit.core.data.columns import cleaned, column, matching, spelled
-from decodekit.core.data.dataset import Dataset, Description, Request
-from decodekit.core.data.selection import Selection, least_loss
-from decodekit.core.parameters import plugin
-from decodekit.core.trials import EXCLUDED_COLUMNS, Trials
-from decodekit.core.units import Duration
-from decodekit.errors import DecodekitError, listing
-from decodekit.io.mat import Opaque, read_mat
-from decodekit.io.scratch import allocate
-from decodekit.io.variables import plain, summary
+from decodekit import Dataset, DecodekitError, Description, Duration, Request, Trials, plugin
+from decodekit.plugins._formats.mat import Opaque, read_mat
+from decodekit.plugins._formats.variables import plain, summary
 from decodekit.plugins.datasets._array_layout import as_columns
+from decodekit.tools import (
+    Selection,
+    allocate,
+    cleaned,
+    column,
+    least_loss,
+    listing,
+    matching,
+    spelled,
+)
 
 ALIGNMENT = "alignment_event_time"
 
@@ -46,6 +49,8 @@ class Rasters(Dataset):
     match: list[str] | None = None
     repeats: PositiveInt | None = None
     seed: NonNegativeInt = 0
+
+    suffixes = ("/",)
 
     def load(self, request: Request) -> Trials:
         files = sorted(Path(self.path).glob("[!.]*.mat"))
@@ -79,7 +84,7 @@ class Rasters(Dataset):
             table=conditions.iloc[np.repeat(np.arange(len(taken)), taken)].reset_index(drop=True),
             channels=channels.kept,
             simultaneous=False,
-            excluded=pd.DataFrame(channels.dropped, columns=EXCLUDED_COLUMNS),
+            excluded=channels.dropped,
             notes=_notes(counts, taken, conditions),
         )
 

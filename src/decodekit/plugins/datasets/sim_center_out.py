@@ -6,9 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 from scipy.special import expit
 
-from decodekit.core.data.dataset import Request
-from decodekit.core.parameters import plugin
-from decodekit.core.trials import Trials
+from decodekit import Request, Trials, plugin
 from decodekit.plugins.datasets._simulator import (
     BYTES_PER_COUNT,
     Correlation,

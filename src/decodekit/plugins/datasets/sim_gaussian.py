@@ -5,9 +5,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from decodekit.core.data.dataset import Request
-from decodekit.core.parameters import plugin
-from decodekit.core.trials import Trials
+from decodekit import Request, Trials, plugin
 from decodekit.plugins.datasets._simulator import Simulator, interleaved, unit_rows
 
 

@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from decodekit.core.data.dataset import Request
-from decodekit.core.parameters import plugin
-from decodekit.core.trials import Trials
+from decodekit import Request, Trials, plugin
 from decodekit.plugins.datasets._simulator import Simulator, bin_centres, interleaved
 from decodekit.plugins.datasets._stimuli import SHAPES
 

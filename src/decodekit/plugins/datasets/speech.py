@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from decodekit.core.data.dataset import Dataset, Request, Signal
-from decodekit.core.parameters import plugin
-from decodekit.core.trials import exclusions
-from decodekit.io.mat import read_mat
+from decodekit import Dataset, Request, Signal, plugin
+from decodekit.plugins._formats.mat import read_mat
 from decodekit.plugins.datasets._layout import (
     has_variables,
     numbers,
@@ -62,7 +60,7 @@ class Speech(Dataset):
         epochs = f"{self.align}TrialEpochs"
         first_bins = positions(numbers(file, epochs, len(cues), 2)[:, 0], epochs, len(blocks))
         table = pd.DataFrame({"cue": cues, "block": blocks[first_bins].astype(int)})
-        table, excluded = (table, exclusions()) if self.rest else without_rest(table, "cue")
+        table, excluded = (table, []) if self.rest else without_rest(table, "cue")
 
         parts = [numbers(file, name, len(blocks), N_ELECTRODES) for name in features]
         samples = np.concatenate(parts, axis=1, dtype=np.float32)

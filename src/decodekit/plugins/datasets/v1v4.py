@@ -6,12 +6,10 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.dataset import Dataset, Request
-from decodekit.core.parameters import plugin
-from decodekit.core.trials import Trials
-from decodekit.io.files import reading
+from decodekit import Dataset, Request, Trials, plugin
 from decodekit.plugins.datasets._layout import misfit, positions
 from decodekit.plugins.datasets._stimuli import SHAPES
+from decodekit.tools import reading
 
 DATA_FILE, LABEL_FILE = "rec_neural_data.npy", "rec_labels.npy"
 N_ELECTRODES, V4 = 1024, np.r_[32:96, 128:160, 224:256]

@@ -5,12 +5,8 @@ from typing import Any, Self
 import numpy as np
 from pydantic import PositiveFloat
 
-from decodekit.core.channel_units import levelled
-from decodekit.core.estimators import Decoder
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.errors import DecodekitError, listing
-from decodekit.numerics.circular import circular_difference
+from decodekit import DecodekitError, Decoder, Size, plugin
+from decodekit.tools import circular_difference, levelled, listing
 
 
 def window_totals(X: np.ndarray) -> np.ndarray:
@@ -30,7 +26,7 @@ class PointEstimator(Decoder):
     period: The period of the labels. By default the dataset's.
     """
 
-    needs_period = True
+    needs_period = gives_angles = True
 
     period: PositiveFloat | None = None
 

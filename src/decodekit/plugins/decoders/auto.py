@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 from pydantic import PositiveFloat
 
-from decodekit.core.channel_units import levelled
-from decodekit.core.estimators import LikelihoodDecoder
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.errors import DecodekitError, listing
-from decodekit.numerics.ensemble.fitting import ensemble_memory, ensemble_scores, fit_ensemble
-from decodekit.numerics.saturation import saturated
+from decodekit import DecodekitError, LikelihoodDecoder, Size, plugin
+from decodekit.plugins._numerics.ensemble.fitting import (
+    ensemble_memory,
+    ensemble_scores,
+    fit_ensemble,
+)
+from decodekit.tools import levelled, listing, saturated
 
 
 @plugin

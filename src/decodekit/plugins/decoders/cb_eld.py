@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from decodekit.core.parameters import plugin
-from decodekit.numerics.classes import shuffle_within
+from decodekit import plugin
 from decodekit.plugins.decoders.eld import Eld
+from decodekit.tools import shuffle_within
 
 
 @plugin

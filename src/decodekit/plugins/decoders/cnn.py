@@ -6,11 +6,10 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.numerics.temporal import ThreeTaps
+from decodekit import Size, plugin
 from decodekit.plugins._classifier import NetworkDecoder
 from decodekit.plugins._network import Share
+from decodekit.plugins._numerics.temporal import ThreeTaps
 from decodekit.plugins._precision import MixedPrecision
 from decodekit.plugins.decoders._cnn_stream import CnnStream
 
@@ -54,6 +53,7 @@ class Cnn(MixedPrecision, NetworkDecoder):
     citation: ClassVar[str] = "Hadorn et al. 2022"
     # A stream scales each frame once, wherever in the window it comes to lie.
     centres_each_bin: ClassVar[bool] = False
+    streams = True
 
     lr: PositiveFloat = 5e-3
     width: PositiveInt = 32

@@ -5,13 +5,9 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from decodekit.core.estimators import LikelihoodDecoder
-from decodekit.core.info import Info
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.errors import Unsuitable
-from decodekit.numerics.empirical import fit_log_likelihood, inner_folds
+from decodekit import Info, LikelihoodDecoder, Size, Unsuitable, plugin
 from decodekit.plugins._citations import GRAF
+from decodekit.plugins._numerics.empirical import fit_log_likelihood, inner_folds
 from decodekit.plugins.decoders._population import angles_of, window_totals
 
 Costs = Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
@@ -21,8 +17,8 @@ Costs = Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
 class Eld(LikelihoodDecoder):
     """The empirical linear decoder: log likelihoods from linear SVMs between neighbouring angles.
 
-    It reads each channel's total over the window. `coef_` (classes x channels) and `intercept_`
-    give the log likelihoods, and `C_` is the cost that was chosen.
+    It reads each channel's total over the window. `coef_` and `intercept_` give the log
+    likelihoods (of two classes, their difference), and `C_` is the cost that was chosen.
 
     period: The period of the labels, if they are angles. By default the dataset's.
     C: The SVMs' cost of a margin violation, or several to choose from on held-out training trials.
@@ -32,6 +28,8 @@ class Eld(LikelihoodDecoder):
     """
 
     citation = GRAF
+    is_linear = True
+    state_version = 2
 
     period: PositiveFloat | None = None
     C: PositiveFloat | Costs = (0.002, 0.01, 0.03, 0.1, 0.5)
@@ -57,11 +55,12 @@ class Eld(LikelihoodDecoder):
             folds,
             np.atleast_1d(self.C).tolist(),
         )
-        self.coef_, self.intercept_, self.C_ = fitted.weights, fitted.offsets, fitted.C
+        self.set_coef(fitted.weights, fitted.offsets)
+        self.C_ = fitted.C
         return self
 
     def class_scores(self, X: Any) -> np.ndarray:
-        return window_totals(X) @ self.coef_.T + self.intercept_
+        return self.linear_scores(window_totals(X))
 
     def _training_trials(
         self, totals: np.ndarray, codes: np.ndarray, rng: np.random.Generator

@@ -7,11 +7,10 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.numerics.temporal import GruRecurrence
+from decodekit import Size, plugin
 from decodekit.plugins._classifier import NetworkDecoder
 from decodekit.plugins._network import Share
+from decodekit.plugins._numerics.temporal import GruRecurrence
 from decodekit.plugins._precision import MixedPrecision
 
 

@@ -5,13 +5,10 @@ from typing import ClassVar
 from pydantic import PositiveFloat, PositiveInt
 from torch import nn
 
-from decodekit.core.info import Info
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.errors import DecodekitError
-from decodekit.numerics.batches import chunk_size
+from decodekit import DecodekitError, Info, Size, plugin
 from decodekit.plugins._classifier import NetworkDecoder, flat_head, time_embedding
 from decodekit.plugins._network import Share
+from decodekit.plugins._numerics.batches import chunk_size
 
 
 @plugin

@@ -4,11 +4,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from decodekit.core.estimators import LikelihoodDecoder
-from decodekit.core.linear import LinearDecoder
-from decodekit.core.parameters import plugin
-from decodekit.numerics.discriminant import fit_discriminants
-from decodekit.numerics.stack import Readout, Stack
+from decodekit import LikelihoodDecoder, LinearDecoder, LinearReadout, Stack, plugin
+from decodekit.plugins._numerics.discriminant import fit_discriminants
 
 
 @plugin
@@ -24,6 +21,8 @@ class Lda(LinearDecoder, LikelihoodDecoder):
     citation = "Ledoit and Wolf 2004, J Multivar Anal 88:365"
     weight_copies = 10
 
-    def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
+    def fit_stack(
+        self, stack: Stack, labelings: np.ndarray, n_classes: int
+    ) -> Iterator[LinearReadout]:
         shrinkage = None if self.shrinkage == "auto" else self.shrinkage
         return fit_discriminants(stack, labelings, n_classes, shrinkage)

@@ -5,14 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import PositiveFloat
 
-from decodekit.core.estimators import LikelihoodDecoder
-from decodekit.core.linear import LinearDecoder
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.numerics.design import Design, Downdated, transposed
-from decodekit.numerics.hinge import inverse_cholesky
-from decodekit.numerics.logistic import Features, Loss, fit_logistic
-from decodekit.numerics.stack import LinearReadout, Stack
+from decodekit import LikelihoodDecoder, LinearDecoder, LinearReadout, Size, Stack, plugin
+from decodekit.plugins._numerics.design import Design, Downdated, transposed
+from decodekit.plugins._numerics.hinge import inverse_cholesky
+from decodekit.plugins._numerics.logistic import Features, Loss, fit_logistic
+from decodekit.plugins._numerics.stack import Designs, unscaled_readout
 
 # Folds and labelings are solved together up to about this many classes in all.
 COLUMNS = 128
@@ -44,12 +41,14 @@ class Logistic(LinearDecoder, LikelihoodDecoder):
         for start in range(0, len(stack.trains), together):
             folds = range(len(stack.trains))[start : start + together]
             if len(folds) > 2:
-                designs = [Downdated(stack.totals, stack.trains[fold]) for fold in folds]
+                designs = [
+                    Downdated(Designs.of(stack).totals, stack.trains[fold]) for fold in folds
+                ]
                 if all(design.is_accurate for design in designs):
                     yield from self._fit_together(designs, labelings, n_classes)
                     continue
             for fold in folds:
-                yield self._fit_fold(stack.design(fold), labelings, n_classes, in_span)
+                yield self._fit_fold(Designs.of(stack)[fold], labelings, n_classes, in_span)
 
     def _fit_together(
         self, designs: list[Downdated], labelings: np.ndarray, n_classes: int
@@ -62,7 +61,7 @@ class Logistic(LinearDecoder, LikelihoodDecoder):
         features = Features(designs[0].totals.U, centre, gain, _constant(designs[0]))
         solved = self._solve(features, np.concatenate(codes), n_classes)
         for design, own in zip(designs, np.split(solved, len(designs), axis=1), strict=True):
-            yield LinearReadout.unscaled(design, np.moveaxis(own[..., :-1], 3, 1), own[..., -1])
+            yield unscaled_readout(design, np.moveaxis(own[..., :-1], 3, 1), own[..., -1])
 
     def _fit_fold(
         self, design: Design, labelings: np.ndarray, n_classes: int, in_span: bool
@@ -83,7 +82,7 @@ class Logistic(LinearDecoder, LikelihoodDecoder):
             duals -= duals.mean(axis=1, keepdims=True)
             weights = design.transposed_times(duals.astype(design.dtype))
             weights = weights.reshape(*weights.shape[:2], len(labelings), n_classes)
-        return LinearReadout.unscaled(design, weights, solved[..., -1])
+        return unscaled_readout(design, weights, solved[..., -1])
 
     def _solve(self, features: Features, codes: np.ndarray, n_classes: int) -> np.ndarray:
         """W x N x K x (d + 1), the offset last."""

@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import PositiveFloat
 from sklearn.linear_model import Ridge, RidgeCV
 
-from decodekit.core.parameters import plugin
-from decodekit.numerics.design import standardise
+from decodekit import plugin
+from decodekit.plugins._numerics.design import standardise
 from decodekit.plugins.decoders._population import PointEstimator
 
 PENALTIES_PER_TRIAL = np.logspace(-5, 1, 13)

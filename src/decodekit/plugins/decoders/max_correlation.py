@@ -4,14 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from decodekit.core.info import Info
-from decodekit.core.linear import LinearDecoder
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.errors import Unsuitable
-from decodekit.numerics.design import Labelings
-from decodekit.numerics.shrinkage import inverse_sd
-from decodekit.numerics.stack import LinearReadout, Stack
+from decodekit import Info, LinearDecoder, LinearReadout, Size, Stack, Unsuitable, plugin
+from decodekit.plugins._numerics.design import Labelings
+from decodekit.plugins._numerics.shrinkage import inverse_sd
+from decodekit.plugins._numerics.stack import Designs, unscaled_readout
 
 
 @plugin
@@ -37,12 +33,12 @@ class MaxCorrelation(LinearDecoder):
     ) -> Iterator[LinearReadout]:
         labelled = Labelings(labelings, n_classes, stack.dtype)
         for fold, train in enumerate(stack.trains):
-            design = stack.design(fold)
+            design = Designs.of(stack)[fold]
             sums = design.transposed_times(labelled.members[:, train].T)
             # Against centred templates of unit length, the dot product ranks as correlation does.
             templates = sums - sums.mean(axis=1, keepdims=True)
             templates *= inverse_sd((templates**2).sum(axis=1, keepdims=True))
-            yield LinearReadout.unscaled(
+            yield unscaled_readout(
                 design,
                 templates.reshape(*sums.shape[:2], -1, n_classes),
                 np.where(labelled.sizes(train) > 0, 0.0, -np.inf),

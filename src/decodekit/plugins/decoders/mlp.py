@@ -6,8 +6,7 @@ from typing import Literal
 from pydantic import PositiveInt
 from torch import nn
 
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
+from decodekit import Size, plugin
 from decodekit.plugins._classifier import FIRST_WEIGHTS, NetworkDecoder
 from decodekit.plugins._network import Share
 

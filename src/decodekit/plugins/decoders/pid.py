@@ -4,13 +4,10 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveFloat
 
-from decodekit.core.estimators import LikelihoodDecoder
-from decodekit.core.linear import LinearDecoder
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.numerics.poisson import fit_poisson
-from decodekit.numerics.stack import Readout, Stack
+from decodekit import LikelihoodDecoder, LinearDecoder, LinearReadout, Size, Stack, plugin
 from decodekit.plugins._citations import GRAF
+from decodekit.plugins._numerics.arrays import over_time
+from decodekit.plugins._numerics.poisson import fit_poisson
 
 
 @plugin
@@ -26,11 +23,16 @@ class Pid(LinearDecoder, LikelihoodDecoder):
     priors: Literal["empirical", "equal"] = "empirical"
     period: PositiveFloat | None = None
 
-    needs_counts = sums_window = True
+    needs_counts = True
     citation = GRAF
+
+    def features(self, X: np.ndarray) -> np.ndarray:
+        return over_time(X)
 
     def gram_memory(self, size: Size) -> int:
         return 0
 
-    def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
+    def fit_stack(
+        self, stack: Stack, labelings: np.ndarray, n_classes: int
+    ) -> Iterator[LinearReadout]:
         return fit_poisson(stack, labelings, n_classes, self.pseudocount, self.priors == "equal")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from decodekit.core.parameters import plugin
-from decodekit.numerics.classes import class_means
+from decodekit import plugin
+from decodekit.plugins._numerics.arrays import class_means
 from decodekit.plugins.decoders._population import PointEstimator
 
 # Tuning below this share of a channel's largest value is rounding error.

@@ -4,11 +4,10 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveFloat
 
-from decodekit.core.linear import LinearDecoder
-from decodekit.core.parameters import plugin
-from decodekit.numerics.design import Labelings
-from decodekit.numerics.ridge import RidgeReadout
-from decodekit.numerics.stack import Readout, Stack
+from decodekit import LinearDecoder, Stack, plugin
+from decodekit.plugins._numerics.design import Labelings
+from decodekit.plugins._numerics.ridge import RidgeReadout
+from decodekit.plugins._numerics.stack import Designs
 
 
 @plugin
@@ -22,8 +21,10 @@ class Ridge(LinearDecoder):
 
     weight_copies = 1
 
-    def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
+    def fit_stack(
+        self, stack: Stack, labelings: np.ndarray, n_classes: int
+    ) -> Iterator[RidgeReadout]:
         alpha = stack.X.shape[2] if self.alpha == "auto" else self.alpha
         indicators = Labelings(labelings, n_classes, stack.dtype)
         for fold in range(len(stack.trains)):
-            yield RidgeReadout(stack.design(fold), indicators, alpha)
+            yield RidgeReadout(Designs.of(stack)[fold], indicators, alpha)

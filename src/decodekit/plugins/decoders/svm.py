@@ -7,15 +7,11 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from decodekit.core.info import Info
-from decodekit.core.linear import StackedDecoder
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.errors import DecodekitError
-from decodekit.numerics.design import Design
-from decodekit.numerics.kernels import Kernel
-from decodekit.numerics.pairs import Pairs, contrasts, expand, votes
-from decodekit.numerics.stack import LinearReadout, Readout, Stack
+from decodekit import DecodekitError, Info, LinearReadout, Size, Stack, StackedDecoder, plugin
+from decodekit.plugins._numerics.design import Design
+from decodekit.plugins._numerics.kernels import Kernel
+from decodekit.plugins._numerics.pairs import Pairs, contrasts, expand, votes
+from decodekit.plugins._numerics.stack import Designs, unscaled_readout
 
 # Labelings are fitted and read out in groups of about this many machines.
 MACHINES_PER_GROUP = 1024
@@ -83,11 +79,16 @@ class Svm(StackedDecoder):
 
     citation = "Cortes and Vapnik (1995), Machine Learning 20:273"
     weight_copies = 1
+    state_version = 2
 
     C: PositiveFloat = 1.0
     kernel: Literal["linear", "polynomial", "poly", "gaussian", "rbf"] = "linear"
     degree: PositiveInt = 3
     gamma: PositiveFloat | Literal["scale", "mean_distance"] = "scale"
+
+    @property
+    def is_linear(self) -> bool:  # type: ignore[override]
+        return self.kernel == "linear"
 
     def check(self, info: Info) -> None:
         super().check(info)
@@ -107,23 +108,22 @@ class Svm(StackedDecoder):
         first, second = np.triu_indices(n_classes, 1)
         n_groups = min(len(labelings), 1 + len(labelings) * len(first) // MACHINES_PER_GROUP)
         for fold, train in enumerate(stack.trains):
-            design = stack.design(fold)
+            design = Designs.of(stack)[fold]
             kernel = self._kernel(design)
-            is_linear = self.kernel == "linear"
-            is_kernel = not is_linear or len(train) <= KERNEL_SIZE_LIMIT * stack.X.shape[2]
+            is_kernel = not self.is_linear or len(train) <= KERNEL_SIZE_LIMIT * stack.X.shape[2]
             data = kernel.of_products(design.kernel) if is_kernel else design.Z
             # Many labelings of many classes take less room as multipliers than as weights.
-            as_weights = is_linear and (len(labelings) - 1) * len(first) <= len(train)
-            groups: list[tuple[Readout, np.ndarray]] = []
+            as_weights = self.is_linear and (len(labelings) - 1) * len(first) <= len(train)
+            groups: list[tuple[LinearReadout | KernelMargins, np.ndarray]] = []
             for codes in np.array_split(labelings[:, train], n_groups):
                 pairs = Pairs.between(codes, first, second)
                 (duals,), (offsets,) = pairs.fit(data, [self.C], is_kernel=is_kernel)
                 offsets = offsets.reshape(len(data), len(codes), -1)
-                margins: Readout
+                margins: LinearReadout | KernelMargins
                 if as_weights:
                     weights = expand(pairs.members, duals, design.Z)
                     weights = weights.reshape(*weights.shape[:2], len(codes), -1)
-                    margins = LinearReadout.unscaled(design, weights, offsets)
+                    margins = unscaled_readout(design, weights, offsets)
                 else:
                     scaling = design.Z, design.mean, design.inverse_sd
                     margins = KernelMargins(kernel, *scaling, pairs.members, duals, offsets)
@@ -133,15 +133,17 @@ class Svm(StackedDecoder):
     def fit(self, X: Any, y: Any, info: Any = None) -> Self:
         [(margins, _)] = self.fit_alone(X, y).groups
         self.machines_ = dict(vars(margins))
-        if self.kernel == "linear":
-            self.coef_ = _per_class(margins.weights[0, :, 0], len(self.classes_)).T
-            self.intercept_ = _per_class(margins.offsets[0, 0], len(self.classes_))
+        if self.is_linear:
+            self.set_coef(
+                _per_class(margins.weights[0, :, 0], len(self.classes_)).T,
+                _per_class(margins.offsets[0, 0], len(self.classes_)),
+            )
         else:
             self.machines_["kernel"] = vars(margins.kernel)
         return self
 
     def class_scores(self, X: Any) -> np.ndarray:
-        margins: Readout
+        margins: LinearReadout | KernelMargins
         if "kernel" in self.machines_:
             state: dict[str, Any] = self.machines_ | {"kernel": Kernel(**self.machines_["kernel"])}
             margins = KernelMargins(**state)

@@ -7,8 +7,7 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
+from decodekit import Size, plugin
 from decodekit.plugins._classifier import FIRST_WEIGHTS, NetworkDecoder, flat_head
 from decodekit.plugins._network import Share
 

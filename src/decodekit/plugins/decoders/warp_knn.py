@@ -6,13 +6,10 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 from sklearn.utils import gen_batches
 
-from decodekit.core.estimators import ScoringDecoder
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.core.units import Duration
-from decodekit.numerics.classes import class_means
-from decodekit.numerics.shrinkage import inverse_sd
-from decodekit.numerics.warping import smoothing_matrix, warp_distances
+from decodekit import Duration, ScoringDecoder, Size, plugin
+from decodekit.plugins._numerics.arrays import class_means
+from decodekit.plugins._numerics.shrinkage import inverse_sd
+from decodekit.plugins._numerics.warping import smoothing_matrix, warp_distances
 
 PAPER_BIN = 0.01
 TRIALS_AT_ONCE = 512

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from decodekit.numerics.decorrelation import squared_correlation, squared_covariance
-from decodekit.numerics.recall import recall_weights, recalled_means
-from decodekit.numerics.shared_noise import bands, contrasts, shared_directions
+from decodekit.plugins._numerics.decorrelation import squared_correlation, squared_covariance
+from decodekit.plugins._numerics.recall import recall_weights, recalled_means
+from decodekit.plugins._numerics.shared_noise import bands, contrasts, shared_directions
 
 # The fixed weights of the paper's ablation.
 FIXED_NOISE_WEIGHT, FIXED_SIGNAL_WEIGHT = 0.1, 0.5

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from decodekit.errors import DecodekitError
-from decodekit.numerics.classes import codes_of
+from decodekit import DecodekitError
+from decodekit.tools import codes_of
 
 
 def repeated_codes(y: np.ndarray | None) -> np.ndarray:

@@ -9,11 +9,9 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from decodekit.core.estimators import Denoiser
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.numerics.shrinkage import within_class
+from decodekit import Denoiser, Size, plugin
 from decodekit.plugins._network import Network, Share
+from decodekit.plugins._numerics.shrinkage import within_class
 from decodekit.plugins.denoisers._labelled import repeated_codes, varying
 
 Layer = TypeVar("Layer", nn.Linear, nn.Conv1d, nn.Conv2d, nn.ConvTranspose1d)

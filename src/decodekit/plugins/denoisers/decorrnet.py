@@ -8,9 +8,7 @@ import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from decodekit.core.estimators import Denoiser
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
+from decodekit import Denoiser, Size, plugin
 from decodekit.plugins._network import Network, Share
 from decodekit.plugins.denoisers._decorrnet_layers import AsPrinted, Reading, Residual
 from decodekit.plugins.denoisers._labelled import repeated_codes, varying

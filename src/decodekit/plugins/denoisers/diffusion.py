@@ -8,8 +8,7 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
+from decodekit import Size, plugin
 from decodekit.plugins.denoisers._series import SeriesDenoiser, zeroed
 
 # The noise SD relative to the signal's gain, sqrt((1 - abar) / abar), at each of DDPM's steps.

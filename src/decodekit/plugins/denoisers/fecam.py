@@ -5,8 +5,7 @@ import torch
 from scipy.fft import dct
 from torch import Tensor, nn
 
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
+from decodekit import Size, plugin
 from decodekit.plugins.denoisers._series import SeriesDenoiser, zeroed
 
 

@@ -5,8 +5,7 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
+from decodekit import Size, plugin
 from decodekit.plugins.denoisers._series import SeriesDenoiser, zeroed
 
 COMPRESSION = 0.3

@@ -5,11 +5,8 @@ import pandas as pd
 from pydantic import PositiveInt
 from scipy.linalg import eigh, svd
 
-from decodekit.core.estimators import Denoiser
-from decodekit.core.info import Info
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.core.view import over_time
+from decodekit import Denoiser, Info, Size, plugin
+from decodekit.plugins._numerics.arrays import over_time
 
 
 @plugin

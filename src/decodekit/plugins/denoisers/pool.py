@@ -1,11 +1,8 @@
 from dataclasses import replace
 from typing import Any, Self
 
-from decodekit.core.estimators import Denoiser
-from decodekit.core.info import Info
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.core.view import over_time
+from decodekit import Denoiser, Info, Size, plugin
+from decodekit.plugins._numerics.arrays import over_time
 
 
 @plugin

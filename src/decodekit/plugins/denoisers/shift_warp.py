@@ -5,13 +5,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveInt
 from scipy import fft
+from sklearn.utils import gen_batches
 
-from decodekit.core.channel_units import levelled
-from decodekit.core.estimators import Denoiser
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.core.trials import CHUNK_BYTES, trial_chunks
+from decodekit import Denoiser, Size, plugin
+from decodekit.tools import levelled
 
+CHUNK_BYTES = 2**26  # of trials whose spectra are held at once
 MaxShift = Annotated[float, Field(ge=0, le=0.5)]
 
 
@@ -68,7 +67,8 @@ class ShiftWarp(Denoiser):
             cross = np.einsum("ncf,cf->nf", fft.rfft(trials - level, size).conj(), spectrum)
             return lags[(energies - 2 * fft.irfft(cross, size)[:, most - lags]).argmin(axis=1)]
 
-        return np.concatenate([best(levelled(X[chunk], self.gains_)) for chunk in trial_chunks(X)])
+        chunks = gen_batches(len(X), max(1, CHUNK_BYTES // X[0].nbytes))
+        return np.concatenate([best(levelled(X[chunk], self.gains_)) for chunk in chunks])
 
     def _update_template(self, X: np.ndarray, shifts: np.ndarray) -> None:
         """Each bin of the template becomes the mean of the samples that it stands for."""

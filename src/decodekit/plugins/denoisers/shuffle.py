@@ -2,10 +2,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from decodekit.core.estimators import Denoiser
-from decodekit.core.parameters import plugin
-from decodekit.errors import DecodekitError
-from decodekit.numerics.classes import codes_of, shuffle_within
+from decodekit import DecodekitError, Denoiser, plugin
+from decodekit.tools import codes_of, shuffle_within
 
 
 @plugin

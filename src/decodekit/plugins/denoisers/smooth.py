@@ -3,11 +3,7 @@ from typing import Any, Self, cast
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from decodekit.core.estimators import Denoiser
-from decodekit.core.info import Info
-from decodekit.core.parameters import plugin
-from decodekit.core.units import Duration
-from decodekit.errors import Unsuitable
+from decodekit import Denoiser, Duration, Info, Unsuitable, plugin
 
 
 @plugin

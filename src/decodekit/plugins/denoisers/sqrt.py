@@ -2,9 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from decodekit.core.estimators import Denoiser
-from decodekit.core.parameters import plugin
-from decodekit.errors import DecodekitError
+from decodekit import DecodekitError, Denoiser, plugin
 
 
 @plugin

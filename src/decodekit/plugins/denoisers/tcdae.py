@@ -6,8 +6,7 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
+from decodekit import Size, plugin
 from decodekit.plugins.denoisers._series import SeriesDenoiser, zeroed
 
 KERNEL = 13

@@ -6,10 +6,8 @@ import numpy as np
 import pywt
 from pydantic import AfterValidator, PositiveInt
 
-from decodekit.core.estimators import Denoiser
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.errors import DecodekitError, unknown
+from decodekit import DecodekitError, Denoiser, Size, plugin
+from decodekit.tools import unknown
 
 
 def _known_family(name: str) -> str:

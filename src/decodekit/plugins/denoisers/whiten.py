@@ -4,11 +4,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from decodekit.core.estimators import Denoiser
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.numerics.shared_noise import FEWEST_SAMPLES, bands, contrasts
-from decodekit.numerics.shrinkage import inverse_sd, whitening_matrix
+from decodekit import Denoiser, Size, plugin
+from decodekit.plugins._numerics.shared_noise import FEWEST_SAMPLES, bands, contrasts
+from decodekit.plugins._numerics.shrinkage import inverse_sd, whitening_matrix
 from decodekit.plugins.denoisers._labelled import repeated_codes, varying
 
 

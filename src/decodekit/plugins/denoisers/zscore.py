@@ -2,10 +2,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from decodekit.core.estimators import Denoiser
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.numerics.design import standardise
+from decodekit import Denoiser, Size, plugin
+from decodekit.plugins._numerics.design import standardise
 
 
 @plugin

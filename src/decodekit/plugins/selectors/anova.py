@@ -3,12 +3,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import PositiveInt
 
-from decodekit.core.estimators import Selector
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.core.view import over_time
-from decodekit.numerics.classes import class_means, codes_of
-from decodekit.numerics.design import standardise
+from decodekit import Selector, Size, plugin
+from decodekit.plugins._numerics.arrays import class_means, over_time
+from decodekit.plugins._numerics.design import standardise
+from decodekit.tools import codes_of
 
 
 @plugin

@@ -3,9 +3,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from decodekit.core.estimators import Selector
-from decodekit.core.info import Info
-from decodekit.core.parameters import plugin
+from decodekit import Info, Selector, plugin
 
 
 @plugin

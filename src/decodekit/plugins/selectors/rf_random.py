@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from decodekit.core.info import Info
-from decodekit.core.parameters import plugin
-from decodekit.errors import Unsuitable, listing
+from decodekit import Info, Unsuitable, plugin
 from decodekit.plugins.selectors.random import Random
+from decodekit.tools import listing
 
 FIELD_COLUMNS = ["rf_x", "rf_y", "rf_size"]
 STRIPS = 512

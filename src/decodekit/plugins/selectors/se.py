@@ -7,10 +7,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from decodekit.core.estimators import Selector
-from decodekit.core.parameters import plugin
-from decodekit.core.size import Size
-from decodekit.errors import DecodekitError
+from decodekit import DecodekitError, Selector, Size, plugin
 from decodekit.plugins._classifier import FIRST_WEIGHTS
 from decodekit.plugins._network import Share
 from decodekit.plugins._precision import MixedPrecision

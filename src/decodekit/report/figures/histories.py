@@ -6,21 +6,19 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from decodekit.core.results import Results
-from decodekit.report.rows import naming
-from decodekit.report.style import Plot, first_panels, line_style, panels
+from decodekit.core.results.plot import Plot
+from decodekit.core.results.results import Results
+from decodekit.report.style import first_panels, line_style, panels
 
-ORDER = 90
 FIT = ["repeat", "draw", "t_start", "t_stop", "fold"]
 LOSSES = ["loss", "validation_loss"]
 MOST_FITS = 20
 
 
 def draw(results: Results) -> Iterator[Plot]:
-    table = results.tables.get("history")
-    if table is None or not {"stage", "epoch", "series", "value"} <= set(table):
+    if (table := results.cores_table("history")) is None:
         return
-    columns = naming(results, table) + [name for name in FIT if name in table]
+    columns = results.naming(table) + [name for name in FIT if name in table]
     table = table.assign(fit=table.groupby(columns, sort=False, dropna=False).ngroup())
     is_loss, is_weight = table["series"].isin(LOSSES), table["series"].str.contains("weight")
     yield from _plot(table[is_loss], "history-loss", "Loss", "Training and validation loss.")

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from decodekit.core.results import Results
-from decodekit.report.rows import shown, split, varying
-from decodekit.report.style import MOST_TICKS, Plot, class_colours, clipped, panels
+from decodekit.core.results.plot import Plot
+from decodekit.core.results.results import Results
+from decodekit.report.rows import shown, split
+from decodekit.report.style import MOST_TICKS, class_colours, clipped, panels
 
-ORDER = 90
 MOST_DATASETS = 3
 
 
 def draw(results: Results) -> Iterator[Plot]:
-    if (table := results.tables.get("responses")) is None:
+    if (table := results.cores_table("responses")) is None:
         return
-    for name, dataset in list(split(table, varying(results, table)))[:MOST_DATASETS]:
+    for name, dataset in list(split(table, results.varying(table)))[:MOST_DATASETS]:
         figure, all_axes = panels(2, (4.0, 2.8))
         n_classes = dataset["label"].nunique()
         for axes, (channel, part) in zip(

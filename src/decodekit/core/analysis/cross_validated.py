@@ -1,0 +1,119 @@
+"""The base of analyses that cross-validate a decoder."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from decodekit.core.analysis.analysis import Analysis, Findings, Task
+from decodekit.core.analysis.assembly import by_problem, out_of_fold
+from decodekit.core.analysis.block import Demands
+from decodekit.core.analysis.blocking import Blocking
+from decodekit.core.data.prediction import Output, Prediction
+from decodekit.core.evaluation.pipeline import Pipeline
+from decodekit.core.evaluation.problem import Problem
+from decodekit.core.evaluation.scoring import Metrics, Scorer
+from decodekit.core.evaluation.study import Study, Window
+from decodekit.core.splitting.folds import Split
+from decodekit.core.splitting.notes import notes_on
+from decodekit.core.splitting.splitter import Splitter
+from decodekit.errors import Unsuitable
+
+
+class CrossValidated(Analysis):
+    """Plans the fits. A subclass says what is decoded and where, and writes `tabulate`."""
+
+    uses_decoder = True
+
+    def problems(self, study: Study) -> list[Problem]:
+        """What to decode, and in which folds."""
+        return [study.problem()]
+
+    def windows(self, study: Study) -> list[Window]:
+        """The windows to train in."""
+        return [study.whole]
+
+    def test_windows(self, study: Study) -> list[Window]:
+        """The windows to test every decoder in; none means its own."""
+        return []
+
+    def outputs(self) -> tuple[str, ...]:
+        """Which of `scores`, `probabilities` and `angles` to keep, where the decoder gives them."""
+        return ()
+
+    def tabulate(
+        self, study: Study, pipeline: Pipeline, predictions: list[list[Prediction]]
+    ) -> Findings:
+        """For each problem, a stack for each repeat and draw: windows x test windows x trials."""
+        raise NotImplementedError
+
+    def check(self, study: Study, pipeline: Pipeline) -> None:
+        for window in {stop - start: (start, stop) for start, stop in self.windows(study)}.values():
+            pipeline.check(study.info(window))
+        assert pipeline.decoder
+        folds = [fold for split in self._first_splits(study) for fold in split.folds]
+        if any(fold.adapt for fold in folds) and not pipeline.decoder.example.gives_scores:
+            raise Unsuitable(f"{pipeline.decoder.label} has no class offsets to refit")
+        if pipeline.uses_test_labels:
+            sizes = np.concatenate([np.bincount(study.target.strata[f.test]) for f in folds])
+            if np.median(sizes[sizes > 0]) < 2:
+                raise Unsuitable(
+                    "a test fold has one trial of a class, so shuffling it would change nothing; "
+                    "use fewer folds"
+                )
+
+    def notes(self, study: Study, pipeline: Pipeline) -> list[str]:
+        return [note for splitter in self.splitters(study) for note in notes_on(splitter)]
+
+    def plan(self, study: Study, pipeline: Pipeline) -> list[Task]:
+        return self._blocking(study, pipeline).observed(self._problems(study))
+
+    def summarise(self, study: Study, pipeline: Pipeline, outputs: list) -> Findings:
+        parts = by_problem(outputs, len(self._problems(study)))
+        predictions = [out_of_fold(part, study.target) for part in parts]
+        if "probabilities" in self.outputs():
+            predictions = [[one.with_probabilities() for one in some] for some in predictions]
+        return self.tabulate(study, pipeline, predictions)
+
+    def splitters(self, study: Study) -> list[Splitter]:
+        """Of its problems, each once."""
+        return list(dict.fromkeys(problem.splitter for problem in self._problems(study)))
+
+    def _problems(self, study: Study) -> list[Problem]:
+        """The same for all rows, so that their folds and permutations are made once."""
+        if study not in self._made:
+            self._made[study] = self.problems(study)
+        return self._made[study]
+
+    @cached_property
+    def _made(self) -> dict[Hashable, Any]:
+        return {}
+
+    def _first_splits(self, study: Study) -> list[Split]:
+        return [splitter.splits[0] for splitter in self.splitters(study)]
+
+    def _given_outputs(self, study: Study, pipeline: Pipeline) -> frozenset[Output]:
+        assert pipeline.decoder
+        adapts = any(split.folds[0].adapt for split in self._first_splits(study))
+        if adapts and not pipeline.decoder.example.is_likelihood:  # its own would ignore offsets
+            return pipeline.given_outputs - {"probabilities"}
+        return pipeline.given_outputs
+
+    def _scorer(self, study: Study, pipeline: Pipeline, metrics: Metrics) -> Scorer:
+        given = self._given_outputs(study, pipeline)
+        if (key := (study, given, metrics)) not in self._made:
+            self._made[key] = metrics.scorer(study.target, given, self._first_splits(study))
+        return self._made[key]
+
+    def _demands(self, study: Study, pipeline: Pipeline) -> Demands:
+        """It scores for itself, so the spec's metrics serve only to tune."""
+        metrics = study.metrics if pipeline.is_tuned else Metrics(study.metrics.defaults)
+        outputs = self._given_outputs(study, pipeline) & set(self.outputs())
+        if "probabilities" in outputs:  # a likelihood's are made from its scores
+            outputs |= {"scores"}
+        scorer = self._scorer(study, pipeline, metrics)
+        return Demands(scorer, tuple(self.test_windows(study)), outputs)
+
+    def _blocking(self, study: Study, pipeline: Pipeline) -> Blocking:
+        return Blocking(study, pipeline, self.windows(study), self._demands(study, pipeline))

@@ -1,0 +1,109 @@
+"""The base of analyses that score a decoder by the spec's metrics."""
+
+from collections import defaultdict
+from typing import Annotated, ClassVar, Literal
+
+import pandas as pd
+from pydantic import Field
+
+from decodekit.core.analysis.analysis import Findings, Task
+from decodekit.core.analysis.assembly import Outputs, by_problem, null_scores, out_of_fold
+from decodekit.core.analysis.block import Demands
+from decodekit.core.analysis.cross_validated import CrossValidated
+from decodekit.core.analysis.details import detail_tables
+from decodekit.core.analysis.latency import latency
+from decodekit.core.analysis.significance import ALPHA
+from decodekit.core.analysis.tabulation import Tabulation
+from decodekit.core.basics.frames import prefixed, stacked
+from decodekit.core.basics.parameters import plugin
+from decodekit.core.evaluation.pipeline import Pipeline
+from decodekit.core.evaluation.scoring import Scorer
+from decodekit.core.evaluation.study import Study
+
+
+@plugin
+class Decoding(CrossValidated):
+    """Scores in each window, with a permutation test on request.
+
+    permutations: how many times to permute the labels; 0 gives no p values.
+    correction: for testing many windows: `max` by the maximum statistic, `cluster` by cluster mass.
+    evidence: save each trial's out-of-fold class scores and probabilities, in every window.
+    """
+
+    permutations: Annotated[int, Field(ge=0, le=100_000)] = 0
+    correction: Literal["max", "cluster"] = "max"
+    evidence: bool = False
+
+    # Its windows follow each other in time, so it gets the table `latency`.
+    finds_onset: ClassVar[bool] = False
+
+    def keeps_weights(self, study: Study) -> bool:
+        """Whether linear decoders give the tables `weights` and `patterns`."""
+        return False
+
+    def scorer(self, study: Study, pipeline: Pipeline) -> Scorer:
+        return self._scorer(study, pipeline, study.metrics)
+
+    def notes(self, study: Study, pipeline: Pipeline) -> list[str]:
+        notes = super().notes(study, pipeline) + self.scorer(study, pipeline).notes
+        if self.permutations and 1 / (self.permutations + 1) > ALPHA:
+            notes.append(f"With {self.permutations} permutations, p cannot reach {ALPHA}.")
+        if self.evidence and not self._demands(study, pipeline).evidence:
+            notes.append(
+                f"{pipeline.columns['decoder']} gives no class scores, and so no evidence."
+            )
+        return notes
+
+    def plan(self, study: Study, pipeline: Pipeline) -> list[Task]:
+        blocking, problems = self._blocking(study, pipeline), self._problems(study)
+        tasks = blocking.observed(problems)
+        for number, problem in enumerate(problems if self.permutations else ()):
+            tasks += blocking.permuted(number, problem, self.permutations)
+        return tasks
+
+    def summarise(self, study: Study, pipeline: Pipeline, outputs: list) -> Findings:
+        problems, demands = self._problems(study), self._demands(study, pipeline)
+        tables = defaultdict(list)
+        stage_tables = defaultdict(list)
+        for problem, own in zip(problems, by_problem(outputs, len(problems)), strict=True):
+            fitted = [
+                (b, b.details_in(out)) for b, out in own if b.labelings is None and b.rows is None
+            ]
+            details, of_stages = detail_tables(study, fitted)
+            for name, table in (self._tables(study, demands, own) | details).items():
+                tables[name].append(prefixed(table, problem.names))
+            for name, table in of_stages.items():
+                stage_tables[name].append(prefixed(table, problem.names))
+        whole = {name: stacked(parts) for name, parts in tables.items()}
+        main = whole.pop("summary"), whole.pop("scores"), whole.pop("predictions", None)
+        for name, parts in stage_tables.items():
+            whole[f"stage_{name}" if name in whole else name] = stacked(parts)
+        return Findings(*main, whole)
+
+    def _tables(self, study: Study, demands: Demands, outputs: Outputs) -> dict[str, pd.DataFrame]:
+        """Of one problem."""
+        windows, null = self.windows(study), None
+        scored = Tabulation(study, out_of_fold(outputs, study.target), windows, demands)
+        if self.permutations:
+            n_windows, n_tested, n_metrics = scored.mean.shape
+            null = null_scores(outputs, (n_windows, n_tested, self.permutations, n_metrics))
+        tables = {"summary": scored.summary(null, self.correction), "scores": scored.scores()}
+        if not demands.test_windows:
+            tables["predictions"] = scored.predicted()
+        if demands.evidence:
+            tables["evidence"] = scored.evidence()
+        if windows == [study.whole]:
+            tables["confusion"] = scored.confusion()
+        if self.finds_onset:
+            by_p = (
+                self.permutations > 0 and self.correction == "max"
+            )  # a cluster's edge is no onset
+            tables["latency"] = latency(tables["summary"], demands.scorer, by_p=by_p)
+        return tables
+
+    def _demands(self, study: Study, pipeline: Pipeline) -> Demands:
+        scorer, given = self.scorer(study, pipeline), self._given_outputs(study, pipeline)
+        evidence = self.evidence and "scores" in given
+        outputs = given if evidence else given & scorer.outputs
+        test_windows = tuple(self.test_windows(study))
+        return Demands(scorer, test_windows, outputs, self.keeps_weights(study), evidence)

@@ -1,0 +1,68 @@
+"""Permutation p values, and intervals from cross-validation."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+ALPHA = 0.05
+CONFIDENCE = 1 - ALPHA
+CLUSTER_FORMING_P = 0.05
+TIE = 1e-9  # scores that differ by rounding alone count as equal
+
+
+def p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
+    """(b + 1) / (n + 1), where larger is better and the null's permutations are its last axis."""
+    return ((null >= observed[..., None] - TIE).sum(axis=-1) + 1) / (null.shape[-1] + 1)
+
+
+def corrected_by_maximum(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
+    """Each window against each permutation's best window."""
+    return p_values(observed, null.reshape(-1, null.shape[-1]).max(axis=0))
+
+
+def corrected_by_clusters(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
+    """Each cluster of adjacent windows, by its mass, against each permutation's heaviest."""
+    from scipy.ndimage import label
+
+    # The threshold treats the true labels as one more permutation, which keeps the test exact.
+    maps = np.concatenate([observed[..., None], null], axis=-1)
+    excess = maps - maps.mean(axis=-1, keepdims=True)
+    above = maps > np.quantile(maps, 1 - CLUSTER_FORMING_P, axis=-1, keepdims=True) + TIE
+
+    def masses(i: int) -> np.ndarray:
+        clusters = label(above[..., i])[0]
+        return np.bincount(clusters.ravel(), (excess[..., i] * above[..., i]).ravel())[clusters]
+
+    heaviest = np.array([masses(i).max() for i in range(1, maps.shape[-1])])
+    return p_values(masses(0), heaviest)
+
+
+def permutation_test(observed: np.ndarray, null: np.ndarray, correction: str) -> np.ndarray:
+    """2 x ...: p, and p corrected over all windows. An undefined score gets none."""
+    is_undefined = ~np.isfinite(observed)
+    if is_undefined.all():
+        return np.full((2, *observed.shape), np.nan)
+    # A permutation that has no score counts as a tie, which can only raise p.
+    observed = np.where(is_undefined, observed[~is_undefined].min(), observed)
+    null = np.where(np.isnan(null), observed[..., None], null)
+    correct = {"max": corrected_by_maximum, "cluster": corrected_by_clusters}[correction]
+    return np.where(is_undefined, np.nan, [p_values(observed, null), correct(observed, null)])
+
+
+def standard_error(sd: Any, n_folds: Any, n_scores: Any) -> np.ndarray:
+    """Nadeau and Bengio's: folds share training trials, so their scores are not independent."""
+    return sd * np.sqrt(1 / np.maximum(1, n_scores) + 1 / np.maximum(1, n_folds - 1))
+
+
+def fold_interval(mean: Any, sd: Any, n_folds: Any, n_scores: Any) -> np.ndarray:
+    """2 x ..., the 95% limits of a mean of `n_scores` scores from `n_folds`-fold splits."""
+    half = stdtrit(n_scores - 1, (1 + CONFIDENCE) / 2) * standard_error(sd, n_folds, n_scores)
+    return np.stack([mean - half, mean + half])
+
+
+def binomial_interval(share: np.ndarray, n_trials: int) -> np.ndarray:
+    """Wilson's, which stays open where every fold scores the same."""
+    weight = ndtri((1 + CONFIDENCE) / 2) ** 2 / n_trials
+    half = np.sqrt(weight * (share * (1 - share)).clip(min=0) + weight**2 / 4)
+    return (share + weight / 2 + np.stack([-half, half])) / (1 + weight)

@@ -1,0 +1,125 @@
+"""The tables of one decoding problem, from its out-of-fold predictions."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_softmax
+
+from decodekit.core.analysis import significance
+from decodekit.core.analysis.block import Demands
+from decodekit.core.basics.frames import long_table, stacked, taken
+from decodekit.core.data.prediction import Prediction
+from decodekit.core.evaluation.scoring import mean_of_defined
+from decodekit.core.evaluation.study import Study, Window
+
+
+class Tabulation:
+    """Arrays are windows x test windows x ... x metrics."""
+
+    def __init__(
+        self, study: Study, predictions: list[Prediction], windows: list[Window], demands: Demands
+    ) -> None:
+        self.study, self.target, self.predictions = study, study.target, predictions
+        self.scorer, tested_on = demands.scorer, list(demands.test_windows)
+        self.axes = [
+            study.time_columns(windows),
+            study.time_columns(tested_on, "test_") if tested_on else {},
+        ]
+        self.metric_axis = {"metric": list(self.scorer.choices)}
+        self.mean = np.mean([self._scored(self.scorer.score, one) for one in predictions], axis=0)
+        per_fold, self.fold_axis = [], defaultdict(list)
+        for prediction in predictions:
+            for fold, _, part in prediction.by_fold():
+                per_fold.append(self._scored(self.scorer.score_fold, part))
+                for name, value in (_which(part) | {"fold": fold}).items():
+                    self.fold_axis[name].append(value)
+        self.per_fold = np.stack(per_fold, axis=2)
+
+    def summary(self, null: np.ndarray | None, correction: str) -> pd.DataFrame:
+        n_scores = np.count_nonzero(~np.isnan(self.per_fold), axis=2)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            deviations = (
+                self.per_fold - mean_of_defined(np.moveaxis(self.per_fold, 2, 0))[:, :, None]
+            )
+            sd = np.sqrt(np.nansum(deviations**2, axis=2) / (n_scores - 1).clip(min=0))
+        chance = self.scorer.chance(self.predictions[0], self.target)
+        values = {"mean": self.mean, "sd": sd, "chance": chance}
+        if null is not None:
+            values |= self._tests(null, correction)
+        return long_table([*self.axes, self.metric_axis], values | self._interval(sd, n_scores))
+
+    def _tests(self, null: np.ndarray, correction: str) -> dict[str, np.ndarray]:
+        """Each metric in its own direction."""
+        observed, null = self.mean * self.scorer.signs, null * self.scorer.signs
+        tests = [
+            significance.permutation_test(observed[..., metric], null[..., metric], correction)
+            for metric in range(len(self.scorer.metrics))
+        ]
+        return dict(zip(("p", "p_corrected"), np.stack(tests, axis=-1), strict=True))
+
+    def _interval(self, sd: np.ndarray, n_scores: np.ndarray) -> dict[str, np.ndarray]:
+        n_folds = n_scores / len(self.predictions)
+        n_repeats = len({one.repeat for one in self.predictions})  # draws add no new test trials
+        low, high = significance.fold_interval(self.mean, sd, n_folds, n_folds * n_repeats)
+        shares = [metric.is_share for metric in self.scorer.metrics]
+        n_trials = len(self.predictions[0].rows)
+        least, most = significance.binomial_interval(self.mean[..., shares], n_trials)
+        low[..., shares] = np.fmin(low[..., shares], least)
+        high[..., shares] = np.fmax(high[..., shares], most)
+        lowest, highest = np.transpose([metric.bounds for metric in self.scorer.metrics])
+        return {"ci_low": low.clip(min=lowest), "ci_high": high.clip(max=highest)}
+
+    def scores(self) -> pd.DataFrame:
+        return long_table([*self.axes, self.fold_axis, self.metric_axis], {"score": self.per_fold})
+
+    def predicted(self) -> pd.DataFrame:
+        """Of windows that are tested on themselves."""
+        tables = []
+        for one, trials in self._in_trial_order():
+            table = long_table([self.axes[0], trials], {"predicted": one.values[:, 0]})
+            table["predicted"] = taken(self.target.classes, table["predicted"].to_numpy())
+            tables.append(table)
+        return stacked(tables)
+
+    def evidence(self) -> pd.DataFrame:
+        """Each trial's score for each class, and its probability if the decoder gives one."""
+        tables = []
+        for one, trials in self._in_trial_order():
+            scores = one.scores.astype(float)
+            values = {"score": log_softmax(scores, axis=-1) if one.is_likelihood else scores}
+            if (probabilities := one.with_probabilities().probabilities) is not None:
+                values["probability"] = probabilities
+            tables.append(long_table([*self.axes, trials, {"class": self.target.classes}], values))
+        return stacked(tables)
+
+    def confusion(self) -> pd.DataFrame:
+        """Of the first window, summed over repeats and draws."""
+        classes = self.target.classes
+        counts = np.zeros((len(classes), len(classes)), int)
+        for one in self.predictions:
+            np.add.at(counts, (self.target.encoded[one.rows], one.values[0, 0]), 1)
+        return long_table([{"label": classes}, {"predicted": classes}], {"count": counts})
+
+    def _in_trial_order(self) -> Iterator[tuple[Prediction, dict[str, Any]]]:
+        """Each repeat and draw, with the columns that name its trials."""
+        for prediction in self.predictions:
+            one = prediction.of_trials(np.argsort(prediction.rows))
+            columns = {name: np.full(len(one.rows), value) for name, value in _which(one).items()}
+            columns |= {
+                "fold": one.folds,
+                "trial": self.study.trials.table.index[one.rows],
+                "label": self.study.trials.labels[one.rows],
+            }
+            yield one, columns
+
+    def _scored(self, score: Callable, prediction: Prediction) -> np.ndarray:
+        """The true labels are a stack of one labeling."""
+        truth = self.target.encoded[None, prediction.rows]
+        return score(truth, prediction[:, :, None], self.target)[:, :, 0]
+
+
+def _which(prediction: Prediction) -> dict[str, int]:
+    return {"repeat": prediction.repeat, "draw": prediction.draw}

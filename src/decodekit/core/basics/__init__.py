@@ -1,0 +1,1 @@
+"""What any part may need: units, hashes, seeds, parameters, tables and their storage."""

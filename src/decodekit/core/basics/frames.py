@@ -1,0 +1,57 @@
+"""Builds long tables from arrays."""
+
+from collections.abc import Mapping, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def long_table(axes: Sequence[Mapping[str, Any]], values: Mapping[str, Any]) -> pd.DataFrame:
+    """One row per element of the arrays in `values`, whose i-th axis `axes[i]`'s columns name."""
+    shape = np.broadcast_shapes(*(np.shape(array) for array in values.values()))
+    columns: dict[str, Any] = {}
+    for axis, named in enumerate(axes):
+        positions = np.arange(shape[axis]).repeat(prod(shape[axis + 1 :]))
+        positions = np.tile(positions, prod(shape[:axis]))
+        columns |= {name: taken(column, positions) for name, column in named.items()}
+    columns |= {name: np.broadcast_to(array, shape).flatten() for name, array in values.items()}
+    return pd.DataFrame(columns, copy=False)
+
+
+def taken(values: Any, positions: np.ndarray) -> Any:
+    """`values[positions]`; text is converted for pandas before it is repeated, which is faster."""
+    values = np.asarray(values)
+    return (
+        pd.Series(values).array.take(positions) if values.dtype.kind in "UO" else values[positions]
+    )
+
+
+def prefixed(table: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """`table` behind constant columns."""
+    first = np.zeros(len(table), np.intp)
+    constants = {
+        name: taken([value], first) for name, value in columns.items() if name not in table
+    }
+    return pd.DataFrame(
+        constants | {name: column.array for name, column in table.items()}, copy=False
+    )
+
+
+def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    if len(tables) == 1:
+        return tables[0]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def with_text(table: pd.DataFrame) -> pd.DataFrame:
+    """With each column as numbers or as text, which is all that a CSV file keeps apart."""
+    for name, kind in table.dtypes.items():
+        if kind.kind not in "biuf" and not isinstance(kind, pd.StringDtype):
+            cells = table[name].astype(object).infer_objects()
+            is_numeric = cells.dtype.kind in "biuf"
+            table = table.assign(
+                **{name: cells if is_numeric else cells.map(str, na_action="ignore")}
+            )
+    return table

@@ -1,0 +1,203 @@
+"""The one container: trials x channels x time, with what is known about each axis."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from decodekit.core.basics.chunks import CACHE_BYTES, trial_chunks
+from decodekit.core.basics.units import seconds, tidy
+from decodekit.core.data.info import Info, Kind, numbered_channels
+from decodekit.errors import DecodekitError, listing, unknown
+from decodekit.io.mapping import safe_for_joblib
+
+EXCLUDED_COLUMNS = ["what", "id", "reason"]
+
+
+def exclusion_table(excluded: Any) -> pd.DataFrame:
+    if isinstance(excluded, pd.DataFrame):
+        return excluded
+    return pd.DataFrame(list(excluded), columns=EXCLUDED_COLUMNS, dtype=object)
+
+
+def has_no_ids(table: pd.DataFrame) -> bool:
+    """Whether its index is the one that pandas gives to a table without any."""
+    index = table.index
+    is_counting = isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1)
+    return is_counting and index.name is None
+
+
+def plain_labels(labels: Any) -> np.ndarray:
+    """Labels as a NumPy array of numbers or text; objects only where their types are mixed."""
+    values = np.asarray(labels)
+    if values.dtype.kind == "S":
+        return np.char.decode(values, "utf-8")
+    if values.dtype == object and all(isinstance(value, str) for value in values.flat):
+        return values.astype(str)
+    return values
+
+
+@dataclass(eq=False, repr=False)
+class Trials:
+    """Trials of population activity.
+
+    data: trials x channels x time. Two axes mean one time bin.
+    labels: one per trial. Without them, the spec's `label` names a column of `table`.
+    bin: the width of a bin in seconds, or None where there is no time axis.
+    start: the left edge of the first bin, from the aligning event.
+    kind: "counts" or "continuous". By default, non-negative whole numbers are counts.
+    table, channels: a row per trial and per channel, indexed by the file's own ids.
+    period: labels are angles that repeat after this much.
+    onsets: each trial's aligning event on the recording's clock, if the file has one.
+    ordered: rows are in the order in which they were recorded.
+    simultaneous: channels were recorded together, so noise correlations are real.
+    simulated: the data come from a simulation, and results must say so.
+    subject: the animal or person. A model refuses another's data unless told otherwise.
+    numbered: the channels' ids only count them, so a model cannot match channels by them.
+        By default, true if `channels` has no index of its own.
+    excluded: the trials and channels left out: a table of `what` ("trial" or "channel"), `id` and
+        `reason`, which may be given as a list of such triples.
+    notes: what else a reader should know about the load.
+    """
+
+    data: np.ndarray
+    labels: np.ndarray = None  # type: ignore[assignment]
+    _: KW_ONLY
+    bin: float | None = None
+    start: float = 0.0
+    kind: Kind = None  # type: ignore[assignment]
+    table: pd.DataFrame = None
+    channels: pd.DataFrame = None
+    period: float | None = None
+    onsets: np.ndarray | None = None
+    ordered: bool = False
+    simultaneous: bool = True
+    simulated: bool = False
+    subject: str | None = None
+    numbered: bool = None  # type: ignore[assignment]
+    excluded: Any = ()
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.data = np.asanyarray(self.data)
+        if self.data.ndim == 2:
+            self.data = self.data[:, :, None]
+        if self.data.ndim != 3 or self.data.dtype.kind not in "biuf" or not self.data.size:
+            raise DecodekitError(
+                "data must be real numbers, trials x channels x time, with no empty axis; "
+                f"got shape {self.data.shape} of {self.data.dtype}"
+            )
+        self.data = safe_for_joblib(self.data)
+        n_trials, n_channels, _ = self.data.shape
+        self.bin, self.start = seconds(self.bin), seconds(self.start)
+        if self.bin is not None and not self.bin > 0:
+            raise DecodekitError(f"bin must be positive, not {self.bin}", key="bin")
+        self.table = _axis_table(self.table, n_trials, "trial")
+        if self.numbered is None:
+            self.numbered = self.channels is None or has_no_ids(pd.DataFrame(self.channels))
+        self.channels = _axis_table(self.channels, n_channels, "channel")
+        self.excluded = exclusion_table(self.excluded)
+        if self.labels is not None:
+            self.labels = _one_per_trial(plain_labels(self.labels), n_trials, "labels")
+        if self.onsets is not None:
+            self.onsets = _one_per_trial(np.asarray(self.onsets, float), n_trials, "onsets")
+        if self.kind is None:
+            self.kind = "counts" if self._holds_counts() else "continuous"
+        elif self.kind not in ("counts", "continuous"):
+            raise DecodekitError(unknown("kind", self.kind, ["counts", "continuous"]), key="kind")
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    @property
+    def times(self) -> np.ndarray:
+        """The left edge of each bin, in seconds."""
+        return tidy(self.start + (self.bin or 0.0) * np.arange(self.data.shape[2]))
+
+    @property
+    def stop(self) -> float:
+        """The right edge of the last bin."""
+        return tidy(self.start + (self.bin or 0.0) * self.data.shape[2])
+
+    @cached_property
+    def signed(self) -> bool:
+        """Whether any value is negative."""
+        return self.data.dtype.kind in "if" and bool(np.fmin.reduce(self.data, axis=None) < 0)
+
+    def info(self, window: slice = slice(None)) -> Info:
+        """What a stage is told about these bins."""
+        times = self.times[window]
+        return Info(
+            bin=self.bin,
+            times=times,
+            channels=self.channels,
+            period=self.period,
+            kind=self.kind,
+            n_bins=len(times),
+            signed=self.signed,
+            simultaneous=self.simultaneous,
+        )
+
+    def class_counts(self) -> pd.Series:
+        """Trials per label."""
+        return pd.Series(self.labels, name="label").value_counts().sort_index()
+
+    @classmethod
+    def from_mne(cls, epochs: Any, *, all_channels: bool = False) -> Self:
+        """The epochs that survive MNE's rejection, labelled by their event names.
+
+        all_channels: keep those that are marked bad or do not record the brain, such as EOG.
+        """
+        from decodekit.core.data.epochs import fields_of_epochs
+
+        return cls(**fields_of_epochs(epochs, all_channels))
+
+    def to_mne(self) -> Any:
+        """These trials as `mne.EpochsArray`."""
+        from decodekit.core.data.epochs import to_epochs
+
+        return to_epochs(self)
+
+    def __repr__(self) -> str:
+        return "<Trials\n" + "".join(f"  {k}: {v}\n" for k, v in self._facts().items()) + ">"
+
+    def _repr_html_(self) -> str:
+        return pd.Series(self._facts()).to_frame("Trials").to_html()
+
+    def _facts(self) -> dict[str, str]:
+        shape = "{} trials x {} channels x {} bins".format(*self.data.shape)
+        facts = {"data": f"{shape}, {self.kind}" + (", simulated" if self.simulated else "")}
+        if self.bin:
+            facts["time"] = f"{self.start:g} to {self.stop:g} s in bins of {self.bin:g} s"
+        if self.labels is not None:
+            facts["labels"] = listing(f"{k} ({n})" for k, n in self.class_counts().items())
+        if len(self.excluded):
+            counts = self.excluded["what"].value_counts()
+            facts["excluded"] = listing(f"{n} {what}s" for what, n in counts.items())
+        return facts
+
+    def _holds_counts(self) -> bool:
+        if self.data.dtype.kind != "f":
+            return not self.signed
+        blocks = (self.data[chunk] for chunk in trial_chunks(self.data, CACHE_BYTES))
+        # Written so that NaN, which is excluded later, decides nothing.
+        return not any(((block < 0) | (block > np.floor(block))).any() for block in blocks)
+
+
+def _axis_table(table: pd.DataFrame | Mapping | None, length: int, axis: str) -> pd.DataFrame:
+    frame = numbered_channels(length) if table is None else pd.DataFrame(table)
+    if len(frame) != length:
+        raise DecodekitError(f"the data has {length} {axis}s but its table has {len(frame)} rows")
+    return frame.rename_axis(None).copy()
+
+
+def _one_per_trial(values: np.ndarray, n_trials: int, name: str) -> np.ndarray:
+    if values.shape != (n_trials,):
+        raise DecodekitError(
+            f"{name} must hold one value for each of the {n_trials} trials, "
+            f"but have shape {values.shape}"
+        )
+    return values.copy()  # never a view of a memory map: only `data` is safely sent as one

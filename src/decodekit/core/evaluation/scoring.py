@@ -1,0 +1,150 @@
+"""Which metrics score a row, which of them is primary, and how they are applied."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self, get_args
+
+import numpy as np
+
+from decodekit.core.basics.fingerprint import digest
+from decodekit.core.data.prediction import Output, Prediction
+from decodekit.core.data.targets import Target
+from decodekit.core.registry.choice import Choice
+from decodekit.core.registry.discovery import installed
+from decodekit.core.splitting.folds import Split
+from decodekit.core.stages.metric import Metric
+from decodekit.errors import Unsuitable
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """A spec's: the defaults, and those that it lists, which may repeat a default."""
+
+    defaults: tuple[Choice, ...]
+    listed: tuple[Choice, ...] = ()
+
+    @classmethod
+    def with_defaults(cls, listed: Sequence[Choice] = ()) -> Self:
+        names = installed().default_names("metric")
+        chosen = (Choice.of("metric", name, {}) for name in names)
+        return cls(tuple(replace(one, label=one.plugin.name) for one in chosen), tuple(listed))
+
+    @cached_property
+    def by_label(self) -> dict[str, Choice]:
+        return {choice.label: choice for choice in (*self.defaults, *self.listed)}
+
+    def scorer(
+        self, target: Target, given: Collection[Output], splits: Sequence[Split]
+    ) -> "Scorer":
+        """For a decoder with the outputs `given`. Raises `Unsuitable` if the primary one fails."""
+        left_out = {
+            label: reason
+            for label, choice in self.by_label.items()
+            if (reason := _objection(choice.example, target, given, splits))
+        }
+        usable = {label: one for label, one in self.by_label.items() if label not in left_out}
+        if self.listed:
+            primary = self.listed[0].label
+            if primary in left_out:
+                raise Unsuitable(f"the primary metric, {primary}, {left_out[primary]}")
+        else:
+            sides = [target.take(rows) for split in splits for rows in split.sides]
+            fair = (n for n, one in usable.items() if not any(map(one.example.misleads, sides)))
+            primary = next(fair)
+        notes = [
+            f"Some rows lack {choice.label}, which {left_out[choice.label]}."
+            for choice in self.listed
+            if choice.label in left_out
+        ]
+        return Scorer(usable, primary, notes)
+
+
+def _objection(
+    metric: Metric, target: Target, given: Collection[Output], splits: Sequence[Split]
+) -> str:
+    if metric.needs not in (None, "values", *given):
+        return f"needs a decoder that gives {metric.needs}"
+    try:
+        metric.check(target)
+    except Unsuitable as reason:
+        return str(reason)
+    for split in splits if metric.by_fold else ():
+        reasons = []
+        for fold in range(split.fold_of.max() + 1):
+            try:
+                metric.check(target.take(np.flatnonzero(split.fold_of == fold)))
+                break
+            except Unsuitable as reason:
+                reasons.append(reason)
+        else:
+            return f"is averaged over folds, and {reasons[0]} in a fold: use fewer `folds`"
+    return ""
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """A row's metrics. Scores have them as their last axis."""
+
+    choices: dict[str, Choice]
+    primary: str
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        return [choice.example for choice in self.choices.values()]
+
+    @cached_property
+    def identity(self) -> str:
+        return digest([choice.identity for choice in self.choices.values()])
+
+    @cached_property
+    def primary_alone(self) -> "Scorer":
+        return Scorer({self.primary: self.choices[self.primary]}, self.primary)
+
+    @property
+    def signs(self) -> np.ndarray:
+        """Scores times these are better when they are greater."""
+        return np.array([1 if metric.greater_is_better else -1 for metric in self.metrics])
+
+    @property
+    def outputs(self) -> frozenset[Output]:
+        """What the metrics may read besides the values."""
+        reads_more = any(metric.needs != "values" for metric in self.metrics)
+        return frozenset(get_args(Output) if reads_more else ())
+
+    def score(self, truth: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
+        """As `Metric.score_stack`, of trials from several folds."""
+
+        def whole(metric: Metric) -> np.ndarray:
+            if not metric.by_fold:
+                return metric.score_stack(truth, prediction, target)
+            folds = prediction.by_fold()
+            return mean_of_defined(
+                [metric.score_stack(truth[:, at], p, target) for _, at, p in folds]
+            )
+
+        return np.stack([whole(metric) for metric in self.metrics], axis=-1)
+
+    def score_fold(self, truth: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
+        return np.stack([m.score_stack(truth, prediction, target) for m in self.metrics], axis=-1)
+
+    def chance(self, tested: Prediction, target: Target) -> np.ndarray:
+        """For the trials of `tested`."""
+        truth, levels = target.encoded[tested.rows], []
+        guesses = replace(target.guesses(truth), rows=tested.rows, folds=tested.folds)
+        for metric, sign in zip(self.metrics, self.signs, strict=True):
+            level = (
+                metric.chance(target.decode(truth)) if callable(metric.chance) else metric.chance
+            )
+            if level is None:
+                scores = metric.score_stack(truth[None], guesses, target)
+                level = sign * np.fmax.reduce(sign * scores, axis=None)
+            levels.append(level)
+        return np.array(levels, float)
+
+
+def mean_of_defined(values: Any) -> np.ndarray:
+    """Over the first axis, without NaN; NaN where that leaves nothing."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=0) / np.count_nonzero(~np.isnan(values), axis=0)

@@ -1,0 +1,212 @@
+"""One dataset, ready to be analysed."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from decodekit.core.basics.fingerprint import canonical, digest
+from decodekit.core.basics.seeds import Purpose, derived_seed
+from decodekit.core.basics.units import tidy, whole_bins
+from decodekit.core.data.columns import matching
+from decodekit.core.data.info import Info
+from decodekit.core.data.size import Size
+from decodekit.core.data.targets import Classes
+from decodekit.core.data.trials import Trials
+from decodekit.core.data.view import TrialView
+from decodekit.core.evaluation.pipeline import Pipeline, Seeds
+from decodekit.core.evaluation.problem import Problem
+from decodekit.core.evaluation.scoring import Metrics
+from decodekit.core.registry.expansion import Varied
+from decodekit.core.registry.source import Source
+from decodekit.core.splitting.cv import Cv
+from decodekit.core.splitting.splitter import Splitter
+from decodekit.core.splitting.transfer import TransferSplitter
+from decodekit.errors import DecodekitError, listing
+from decodekit.numerics.classes import codes_of, shuffle_within
+
+Filters = dict[str, Any]  # as under `dataset.trials`
+Window = tuple[int, int]  # the first bin, and the one after the last
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Trials before and after a pipeline's stages, none of which saw their labels."""
+
+    rows: np.ndarray  # positions in the study's trials
+    before: np.ndarray  # of the selected channels, if there is a selector
+    after: np.ndarray
+    channels: pd.Index  # the ids of those in `before`
+    info: Info  # describes `after`
+
+
+@dataclass(eq=False)
+class Study:
+    """One dataset's labelled trials, under one `seed` and `cv`."""
+
+    trials: Trials
+    source: Source
+    metrics: Metrics
+    cv: Cv
+    seed: int
+    varied: Varied  # the alternatives of `each` that it took, those of its dataset too
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if self.trials.labels is None:
+            raise DecodekitError(f"`label` is required. Columns: {listing(self.trials.table)}")
+        self.target = Classes.of(self.trials.labels, self.trials.period)
+        self.whole: Window = 0, self.trials.data.shape[2]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker gets the trials, and need not have the plugin that read them."""
+        return vars(self) | {"source": None}
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal for studies in which a pipeline gives the same predictions."""
+        folds_are_fixed = bool(self.cv.group_by and self.cv.has_given_folds)
+        return canonical([self.fingerprint, self.seed, self.cv, self.device, folds_are_fixed])
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        return Splitter(self.trials, self.target, self.cv, self.seed)
+
+    def problem(
+        self,
+        *,
+        within: Filters | None = None,
+        train: Filters | None = None,
+        test: Filters | None = None,
+        adapt: bool = False,
+    ) -> Problem:
+        """Cross-validation of all trials, or `within` some; or from `train` trials to `test` ones.
+
+        adapt: refit the class offsets, cross-validated within the test trials.
+        """
+        basis = self.trials, self.target, self.cv, self.seed
+        if within:
+            if train or test or adapt:
+                message = "`within` cannot go with `train`, `test` or `adapt`"
+                raise DecodekitError(message, key="within")
+            return Problem(Splitter(*basis, np.flatnonzero(self.matching(within, "within"))))
+        if train and test:
+            trains, tests = self.matching(train, "train"), self.matching(test, "test")
+            return Problem(TransferSplitter(*basis, trains=trains, tests=tests, adapt=adapt))
+        if train or test or adapt:
+            raise DecodekitError("give both `train` and `test`")
+        return Problem(self.splitter)
+
+    def among(self, rows: np.ndarray) -> Self:
+        """The study of these trials alone."""
+        trials = self.trials
+        some = replace(
+            trials,
+            data=trials.data[rows],
+            labels=trials.labels[rows],
+            table=trials.table.iloc[rows],
+            onsets=None if trials.onsets is None else trials.onsets[rows],
+        )
+        return replace(self, trials=some)
+
+    def seed_for(self, *purpose: int) -> int:
+        """A seed that follows from the spec's, and differs with these numbers."""
+        return derived_seed(self.seed, *purpose)
+
+    def n_bins(self, duration: float, key: str) -> int:
+        """How many bins `duration` spans. If no whole number does, an error points at `key`."""
+        assert self.trials.bin
+        return whole_bins(duration, self.trials.bin, key)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return _fingerprint(self.trials)
+
+    def info(self, window: Window, rows: np.ndarray | None = None) -> Info:
+        """What stages are told about these bins of these trials."""
+        groups = self.splitter.grouping.groups if rows is not None else None
+        return replace(
+            self.trials.info(slice(*window)),
+            groups=None if groups is None else groups[rows],
+            device=self.device,
+            classes=self.target.classes,
+        )
+
+    def size(self, window: Window) -> Size:
+        """Of all trials in these bins, as stages get them."""
+        n_trials, n_channels, _ = self.trials.data.shape
+        itemsize = np.result_type(self.trials.data.dtype, np.float32).itemsize
+        return Size(n_trials, n_channels, window[1] - window[0], self.target.n_outputs, itemsize)
+
+    def matching(self, filters: Filters, key: str) -> np.ndarray:
+        """Which trials pass filters written as under `dataset.trials`; errors point at `key`."""
+        table = self.trials.table
+        return matching(
+            table if "label" in table else table.assign(label=self.trials.labels), filters, key
+        )
+
+    def time_columns(self, windows: list[Window], prefix: str = "") -> dict[str, Any]:
+        """`t_start` and `t_stop` of each window; nothing where the data has no time axis."""
+        if self.trials.bin is None:
+            return {}
+        edges = tidy(self.trials.start + self.trials.bin * np.array(windows))
+        return {f"{prefix}t_start": edges[:, 0], f"{prefix}t_stop": edges[:, 1]}
+
+    def data(self, repeat: int) -> np.ndarray:
+        """The array for one repeat. Each repeat pairs up a pseudo-population's trials anew."""
+        if self.trials.simultaneous or repeat == 0:
+            return self.trials.data
+        conditions = self.trials.table.astype(str).assign(**{" label": self.target.strata})
+        alike = codes_of(pd.util.hash_pandas_object(conditions, index=False).to_numpy())
+        rng = np.random.default_rng(derived_seed(self.seed, repeat, Purpose.PAIRING))
+        return shuffle_within(self.trials.data, alike, rng)
+
+    def held_out_rows(self, pipeline: Pipeline) -> tuple[np.ndarray, np.ndarray]:
+        """For analyses without a decoder: the trials to fit stages on, and those to measure.
+
+        Stages that learn from labels get the calibration share, by default half of the trials.
+        """
+        rows = fitted = np.arange(len(self.trials))
+        learners = [c.example for c in pipeline.upstream if not c.example.resamples]
+        if self.cv.calibration or any(stage.uses_labels for stage in learners):
+            share = self.cv.calibration or 0.5
+            fitted, rows = self.splitter.set_aside(share, self.splitter.order, self.target.strata)
+        return fitted, np.sort(rows)
+
+    def held_out_size(self, pipeline: Pipeline) -> Size:
+        """Of the trials that `held_out` gives, after the stages."""
+        info, n_trials = pipeline.check(self.info(self.whole)), len(self.held_out_rows(pipeline)[1])
+        whole = self.size(self.whole)
+        return replace(whole, trials=n_trials, channels=info.n_channels, bins=info.n_bins)
+
+    def held_out(self, pipeline: Pipeline, draw: int = 0) -> HeldOut:
+        """Fit the pipeline's stages, and pass the other trials through them."""
+        fitted, rows = self.held_out_rows(pipeline)
+        labels = self.trials.labels
+        chain, _ = pipeline.fit_upstream(
+            TrialView(self.trials.data, fitted),
+            labels[fitted],
+            self.info(self.whole, fitted),
+            Seeds(self.seed, draw),
+        )
+        X = TrialView(self.trials.data, rows)
+        before, ids = X, self.trials.channels.index
+        if pipeline.selector:
+            selector: Any = chain.stages[0]
+            before, ids = selector.transform(X), ids[selector.selected]
+        after = chain.transform_training(X, labels[rows])[:]
+        info = chain.for_groups(self.info(self.whole, rows).groups).info
+        return HeldOut(rows, before[:], after, ids, info)
+
+
+def _fingerprint(trials: Trials) -> str:
+    """A hash of everything in `trials` that can change a result."""
+    facts = [trials.bin, trials.start, trials.kind, trials.period, trials.ordered]
+    tables = [_table_text(trials.table), _table_text(trials.channels)]
+    return digest(trials.data, trials.labels, trials.onsets, facts, trials.simultaneous, *tables)
+
+
+def _table_text(table: pd.DataFrame) -> str:
+    return repr([table.index.tolist(), *((name, c.tolist()) for name, c in table.items())])

@@ -1,0 +1,74 @@
+"""Fits a spec's one row as a run would, but with no trial held out."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from decodekit.core.basics.fingerprint import jsonable
+from decodekit.core.evaluation.fitting import Fitter
+from decodekit.core.evaluation.pipeline import Seeds
+from decodekit.core.evaluation.tuning import best_candidates
+from decodekit.core.model.model import Model
+from decodekit.core.model.new_trials import Layout
+from decodekit.core.registry.choice import Choice
+from decodekit.core.registry.discovery import suggested_decoder
+from decodekit.core.running.plan import SMALLER
+from decodekit.core.spec.loading import load_studies
+from decodekit.core.spec.spec import Spec
+from decodekit.errors import DecodekitError
+from decodekit.io.limits import require
+
+
+def fit_model(spec: Spec, data: Any, device: str) -> Model:
+    pipeline = spec.pipelines[0]
+    with spec.document.at(()):
+        _expect_one(len(spec.settings) * len(spec.pipelines) * len(spec.sources))
+        if pipeline.decoder is None:
+            raise DecodekitError(f"a model needs a decoder, such as `{suggested_decoder()}`")
+        if pipeline.uses_test_labels:
+            raise DecodekitError("this row uses test labels: it is a control, and cannot predict")
+        study, *others = load_studies(spec, data, device)
+        _expect_one(1 + len(others))
+        info = study.info(study.whole)
+        pipeline.check(info)
+        require(pipeline.memory(study.size(study.whole), info), "the fit", SMALLER)
+    with spec.document.at(("cv",)):
+        split = study.splitter.unsplit()
+    (fold,), seeds, labels = split.folds, Seeds(study.seed), study.target.values
+    fitter = Fitter(study, study.trials.data, seeds, calibration=split.calibration)
+    if pipeline.is_tuned:
+        with spec.document.at(("metrics",)):
+            scorer = study.metrics.scorer(study.target, pipeline.given_outputs, [split])
+        (pipeline,) = best_candidates(
+            fitter, scorer, pipeline, [study.whole], fold.train, study.target.encoded
+        )
+    assert pipeline.decoder
+    chain, X = replace(fitter, shared={}).upstream(pipeline, study.whole, fold, labels)
+    decoder = pipeline.decoder.build(seeds.of(pipeline.decoder))
+    decoder.fit(X, labels[fold.train], chain.info)
+    entries = [
+        {"kind": c.plugin.kind, "package": c.plugin.package, "version": c.plugin.version}
+        | {"type": c.plugin.name, "parameters": _stored(c, seeds)}
+        for c in pipeline.choices
+    ]
+    return Model(chain.stages, decoder, entries, Layout.of(study.source, study.trials))
+
+
+def _stored(choice: Choice, seeds: Seeds) -> dict[str, Any]:
+    """With the plain defaults written out, so that a later change to one leaves the model alone."""
+    defaults = {
+        name: value
+        for name, value in choice.resolved().items()
+        if isinstance(value, int | str) or (isinstance(value, float) and np.isfinite(value))
+    }
+    del defaults["type"]
+    return jsonable(defaults | choice.parameters(seeds.of(choice)))
+
+
+def _expect_one(rows: int) -> None:
+    if rows > 1:
+        raise DecodekitError(
+            f"a model is one row, but this spec has {rows}; choose one dataset, selector, "
+            "denoiser and decoder, with no `each`"
+        )

@@ -1,0 +1,106 @@
+"""Reads the file that a model is to predict."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from decodekit.core.data.conform import conform
+from decodekit.core.data.request import Request
+from decodekit.core.data.trials import Trials
+from decodekit.core.model.new_trials import Layout
+from decodekit.core.registry.discovery import installed
+from decodekit.core.registry.document import Document
+from decodekit.core.registry.inspection import type_for
+from decodekit.core.registry.source import Source
+from decodekit.core.spec.loading import load_sources
+from decodekit.core.spec.spec import Spec
+from decodekit.errors import DecodekitError
+
+USE_A_SPEC = "To read it otherwise, give `predict` a spec (.yaml) that describes it"
+
+
+def read_new(path: Path, layout: Layout, *, same_channels: bool) -> Trials:
+    """Trials in the model's layout, from a spec's dataset, a bare .npy, or a file like its own."""
+    if not path.exists():
+        raise DecodekitError(f"{path} does not exist")
+    if path.suffix in (".yaml", ".yml"):
+        trials = _load(Document.read(path), layout)[1]
+    elif path.suffix == ".npy" and Path(layout.dataset.get("path", "")).suffix != ".npy":
+        return _bare(path)
+    else:
+        try:
+            trials = _like_training_file(path, layout)
+        except DecodekitError as error:
+            cause = error.__cause__ if isinstance(error.__cause__, DecodekitError) else error
+            raise DecodekitError(
+                f"{path}, read with the training spec's keys: {cause}. {USE_A_SPEC}"
+            ) from error
+    return layout.matched(trials, same_channels=same_channels)
+
+
+def _like_training_file(path: Path, layout: Layout) -> Trials:
+    """New trials need no labels, so filters on the label apply only if the file has them."""
+    if "path" not in layout.dataset:
+        keys = {"type": type_for(path), "path": str(path)} | layout.time_keys
+        return _load(Document({"dataset": keys}), layout)[1]
+    request, filters = layout.request, layout.request.get("trials", {})
+    labels = ["label", *np.ravel(request.get("label", [])).tolist()]
+    on_label = {name: wanted for name, wanted in filters.items() if name in labels}
+    others = {name: wanted for name, wanted in filters.items() if name not in labels}
+    keys = layout.dataset | layout.time_keys | _channel_keys(request)
+    keys |= {"path": str(path), "trials": others}
+    reader: Any = installed().find("dataset", keys["type"]).load()
+
+    # From the most that the file may offer to the least that it must.
+    attempts = [
+        reader.keys_for_new_file(keys, [*others, "id"]),
+        reader.keys_for_new_file(keys, [*others]),
+    ]
+    if on_label:
+        label_keys = {name: request[name] for name in ("label", "period") if name in request}
+        attempts.insert(0, reader.keys_for_new_file(keys, [*others, "id", *labels]) | label_keys)
+    source, trials = _first_that_loads(attempts, layout)
+
+    if "dt" in keys and layout.n_samples and source.n_samples not in (None, layout.n_samples):
+        raise DecodekitError(
+            f"its trials have {source.n_samples} samples where the training file's had "
+            f"{layout.n_samples}, so its bins may not be `dt`, {keys['dt']:g} s, wide"
+        )
+    if on_label and trials.labels is not None:
+        return conform(trials, Request(trials=on_label))
+    return trials
+
+
+def _first_that_loads(attempts: list[dict[str, Any]], layout: Layout) -> tuple[Source, Trials]:
+    """Of these dataset keys. If none does, the error is the last one's."""
+    *optional, last = attempts
+    for keys in (keys for keys in optional if keys != last):
+        with suppress(DecodekitError):
+            return _load(Document({"dataset": keys}), layout)
+    return _load(Document({"dataset": last}), layout)
+
+
+def _channel_keys(request: dict[str, Any]) -> dict[str, Any]:
+    """Without their table, as on another machine, the model's ids alone pick the channels."""
+    if "channel_table" in request and not Path(request["channel_table"]).is_file():
+        return {}
+    return {name: request[name] for name in ("channels", "channel_table") if name in request}
+
+
+def _load(document: Document, layout: Layout) -> tuple[Source, Trials]:
+    seed = document.content.get("seed", 0)
+    loaded, *others = load_sources(Spec(document), None, seed, layout.channels)
+    if others:
+        raise DecodekitError(f"that is {1 + len(others)} datasets; predict one at a time")
+    return loaded
+
+
+def _bare(path: Path) -> Trials:
+    """Trials x channels x time, already in the model's layout."""
+    try:
+        data = np.load(path, allow_pickle=False)
+    except (ValueError, EOFError) as error:
+        raise DecodekitError(f"{path} is not an array of numbers: {error}") from error
+    return Trials(data)

@@ -1,0 +1,1 @@
+"""Finding plugins, and turning an entry of a spec into one with validated parameters."""

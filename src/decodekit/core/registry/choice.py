@@ -1,0 +1,124 @@
+"""One entry of a spec: a plugin with validated parameters."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from inspect import Parameter
+from itertools import product
+from math import isfinite
+from typing import Any
+
+from decodekit.core.basics.fingerprint import canonical
+from decodekit.core.basics.parameters import signature, validated
+from decodekit.core.registry.discovery import Plugin, installed
+from decodekit.core.registry.document import Location
+from decodekit.core.registry.expansion import Varied, alternatives
+from decodekit.core.stages.adapters import ClassifierAdapter, TransformerAdapter
+from decodekit.core.stages.decoders import Decoder
+from decodekit.core.stages.metric import Metric
+from decodekit.core.stages.transformers import Denoiser, Selector
+from decodekit.errors import DecodekitError, unknown
+
+STAGES = ("selector", "denoiser", "decoder")
+FACTORY = "<factory>"  # how a dataclass shows a default that it makes anew
+SEEDS = ("seed", "random_state")  # parameters that the run sets
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    plugin: Plugin
+    cls: type
+    label: str
+    params: dict[str, Any]
+    tuned: dict[str, list] = field(default_factory=dict)
+    varied: Varied = field(default_factory=dict)
+    location: Location = ()
+
+    @classmethod
+    def of(cls, kind: str, name: str, given: dict[str, Any], also: Sequence[str] = ()) -> "Choice":
+        """Look the plugin up and validate `given`, which may hold `{tune: [...]}` values.
+
+        `also` lists the entry's other keys, which a misspelt key may have been meant as.
+        """
+        plugin = installed().find(kind, name)
+        target = plugin.load()
+        if odd := [key for key in given if key not in signature(target)]:
+            raise DecodekitError(unknown("key", odd[0], [*signature(target), *also]), key=odd[0])
+        given = {k: v for k, v in given.items() if not _stands_for_default(target, k, v)}
+        tuned = {k: o for k, value in given.items() if (o := alternatives(value, "tune", (k,)))}
+        if tuned and kind not in STAGES:
+            raise DecodekitError(
+                "only a selector, denoiser or decoder can be tuned; use `each` here",
+                key=next(iter(tuned)),
+            )
+        first = given | {key: options[0] for key, options in tuned.items()}
+        checked = {
+            key: [validated(target, first | {key: option})[key] for option in options]
+            for key, options in tuned.items()
+        }
+        return cls(plugin, target, name, validated(target, first), checked)
+
+    def parameters(self, seed: int | None = None) -> dict[str, Any]:
+        """The constructor's arguments. `seed` applies unless the spec gave one."""
+        seed_name = "seed" if self.plugin.kind == "dataset" else "random_state"
+        takes_seed = seed is not None and seed_name in signature(self.cls)
+        return ({seed_name: seed} if takes_seed else {}) | self.params
+
+    def build(self, seed: int | None = None) -> Any:
+        """A new, unfitted instance."""
+        return _adapted(self.plugin, self.cls(**self.parameters(seed)))
+
+    @cached_property
+    def example(self) -> Any:
+        """An instance to ask for tags and checks. It is never fitted."""
+        return self.build()
+
+    def candidates(self) -> Iterator["Choice"]:
+        """One untuned choice for each combination of the tuned values."""
+        for values in product(*self.tuned.values()):
+            params = self.params | dict(zip(self.tuned, values, strict=True))
+            yield replace(self, params=params, tuned={}) if self.tuned else self
+
+    def resolved(self) -> dict[str, Any]:
+        """The entry with every default written out."""
+        defaults = {
+            name: parameter.default
+            for name, parameter in signature(self.cls).items()
+            if name not in SEEDS and repr(parameter.default) != FACTORY
+        }
+        tuned = {key: {"tune": options} for key, options in self.tuned.items()}
+        return {"type": self.plugin.name} | defaults | self.params | tuned
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal for two choices that compute the same."""
+        return canonical([self.plugin.package, self.plugin.version, self.resolved()])
+
+    @cached_property
+    def fit_identity(self) -> str:
+        """Equal for two choices that can share a fit: a selector's ranking serves every k."""
+        if self.plugin.kind != "selector":
+            return self.identity
+        return canonical([self.plugin.full_name, self.resolved() | {"k": None}])
+
+
+def _adapted(plugin: Plugin, instance: Any) -> Any:
+    """`instance`, adapted if it is not built on the base class of its kind."""
+    if plugin.kind == "decoder" and not isinstance(instance, Decoder):
+        return ClassifierAdapter(instance)
+    if plugin.kind == "denoiser" and not isinstance(instance, Denoiser):
+        return TransformerAdapter(instance)
+    if plugin.kind == "selector" and not isinstance(instance, Selector):
+        raise DecodekitError(f"the selector {plugin.full_name} must subclass dk.Selector")
+    if plugin.kind == "metric" and not isinstance(instance, Metric):
+        raise DecodekitError(f"the metric {plugin.full_name} must subclass dk.Metric")
+    return instance
+
+
+def _stands_for_default(cls: type, name: str, value: Any) -> bool:
+    """Whether it is how `run.json` writes a default that JSON lacks, such as a function or inf."""
+    default = signature(cls)[name].default
+    is_plain = isinstance(default, int | str) or (isinstance(default, float) and isfinite(default))
+    if is_plain or name in SEEDS or default is Parameter.empty:
+        return False
+    return canonical(value) == canonical(default)

@@ -1,0 +1,24 @@
+"""Where a dataset comes from."""
+
+from dataclasses import dataclass
+
+from decodekit.core.data.request import Request
+from decodekit.core.registry.choice import Choice
+from decodekit.core.registry.document import Location
+from decodekit.core.registry.expansion import Varied
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One dataset of a spec: a plugin, or None for trials given in Python, and what is asked."""
+
+    choice: Choice | None
+    request: Request
+    label: str
+    varied: Varied
+    location: Location
+    # Known once it is loaded:
+    recording: str = ""  # equal for datasets cut from the same recording
+    citation: str = ""
+    n_samples: int | None = None  # of a trial in the file, if that holds trials
+    memory: int = 0  # bytes at the peak of loading, if the dataset says

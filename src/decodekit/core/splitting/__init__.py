@@ -1,0 +1,1 @@
+"""Which trials train and which test, and which may trade labels. It sees only strata and time."""

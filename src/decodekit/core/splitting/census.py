@@ -1,0 +1,54 @@
+"""Counts the trials of each class, to refuse folds that cannot work."""
+
+import numpy as np
+
+from decodekit.core.data.targets import Target
+from decodekit.core.splitting.folds import Split
+from decodekit.errors import DecodekitError, listing
+
+
+class Census:
+    """Of the trials `rows`. Its errors list the counts."""
+
+    def __init__(self, target: Target, rows: np.ndarray) -> None:
+        self.strata, self.names, self.rows = target.strata, target.stratum_names, rows
+        self.is_present = self._sizes(rows) > 0
+
+    def require_per_class(self, count: int) -> None:
+        if self._sizes(self.rows)[self.is_present].min() < count:
+            message = f"some classes have fewer than {count} trials. {self._listed(self.rows)}"
+            raise DecodekitError(message, key="per_class")
+
+    def require_one_per_fold(self, rows: np.ndarray, n_folds: int) -> None:
+        if n_folds > self._sizes(rows)[self.is_present].min():
+            raise DecodekitError(
+                f"{n_folds} folds are more than the smallest class has trials. "
+                f"{self._listed(rows)}. Lower `cv.folds`, use `folds: loo`, or drop rare classes "
+                "with `dataset.trials`",
+                key="folds",
+            )
+
+    def require_all_classes(self, split: Split, cause: str) -> None:
+        """In everything that is trained on."""
+        trained = []
+        for fold in split.folds:
+            trained.append((fold.train, f"fold {fold.index + 1}"))
+            trained += [(inner.train, "a fold for refitting the offsets") for inner in fold.adapt]
+        if split.calibration is not None:
+            trained.append((split.calibration, "the calibration share"))
+        for rows, where in trained:
+            if len(missing := self.names[self.is_present & (self._sizes(rows) == 0)]):
+                raise DecodekitError(
+                    f"{where} has no training trial of class {listing(missing)}. "
+                    f"{cause}. {self._listed(self.rows)}"
+                )
+
+    def _sizes(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(self.strata[rows], minlength=len(self.names))
+
+    def _listed(self, rows: np.ndarray) -> str:
+        sizes = self._sizes(rows)
+        smallest_first = [i for i in np.argsort(sizes, kind="stable") if self.is_present[i]]
+        return (
+            f"Trials per class: {listing(f'{self.names[i]} ({sizes[i]})' for i in smallest_first)}"
+        )

@@ -1,0 +1,35 @@
+"""The spec's `cv` keys."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from decodekit.core.basics.parameters import STRICT
+
+
+class Cv(BaseModel):
+    """How trials are split.
+
+    folds: a number, or `loo` to leave one trial (or group) out.
+    repeats: how often to split anew.
+    shuffle: by default true, unless labels come in runs.
+    group_by: trial columns whose groups are never split.
+    calibration: a share of trials set aside, on which all stages before the decoder are fitted.
+    balance: subsample each training set to equally large classes.
+    per_class: each repeat uses only this many trials of each class, drawn anew.
+    """
+
+    model_config = STRICT
+
+    folds: Annotated[int, Field(ge=2)] | Literal["loo"] = 10
+    repeats: Annotated[int, Field(gt=0, le=10_000)] = 1
+    shuffle: bool | None = None
+    group_by: str | list[str] | None = None
+    calibration: Annotated[float, Field(gt=0, lt=1)] | None = None
+    balance: bool = False
+    per_class: Annotated[int, Field(ge=2)] | None = None
+
+    @property
+    def has_given_folds(self) -> bool:
+        """The default number adapts to the groups of `group_by`, and a given one does not."""
+        return "folds" in self.model_fields_set

@@ -1,0 +1,51 @@
+"""Rules that take some of the trials `rows`, and keep their order. `strata` is of all trials."""
+
+from typing import Any
+
+import numpy as np
+
+from decodekit.core.splitting.grouping import Grouping, group_strata
+
+SHARE_TOLERANCE = 1.1  # how much more of one stratum than of another a fold may leave for training
+
+
+def at_most(counts: Any, rows: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
+    """At random, no more than `counts` of a stratum: one number, or one for each."""
+    rng, limits = np.random.default_rng(seed), np.broadcast_to(counts, strata.max() + 1)
+    kept = [
+        rng.permutation(rows[strata[rows] == stratum])[: limits[stratum]]
+        for stratum in np.unique(strata[rows])
+    ]
+    return rows[np.isin(rows, np.concatenate(kept))] if kept else rows
+
+
+def equally_many(rows: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
+    """As many of each stratum as the smallest has."""
+    if not len(rows):
+        return rows
+    return at_most(np.unique(strata[rows], return_counts=True)[1].min(), rows, strata, seed)
+
+
+def in_shares_of(pool: np.ndarray, rows: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
+    """With the strata in the shares that they have in `pool`, unless they nearly are already."""
+    in_pool, in_rows = (np.bincount(strata[r], minlength=strata.max() + 1) for r in (pool, rows))
+    left = in_rows[in_pool > 0] / in_pool[in_pool > 0]
+    if left.min() == 0 or left.max() <= SHARE_TOLERANCE * left.min():
+        return rows
+    return at_most(np.ceil(left.min() * in_pool - 1e-9).astype(int), rows, strata, seed)
+
+
+def share_of(
+    share: float, rows: np.ndarray, strata: np.ndarray, grouping: Grouping, seed: int | None
+) -> np.ndarray:
+    """Marks that share of each stratum, in whole groups. Without a seed, the first ones."""
+    units, rng = grouping.units(rows), np.random.default_rng(seed)
+    of_unit = group_strata(strata[rows], units)
+    if of_unit is None:  # groups hold several strata, so any group will do
+        of_unit = np.zeros(units.max() + 1, int)
+    taken = []
+    for stratum in np.unique(of_unit):
+        members = np.flatnonzero(of_unit == stratum)
+        members = members if seed is None else rng.permutation(members)
+        taken.append(members[: max(1, round(share * len(members)))])
+    return np.isin(units, np.concatenate(taken))

@@ -1,0 +1,1 @@
+"""The contracts of selectors, denoisers, decoders and metrics."""

@@ -1,0 +1,139 @@
+"""The checks wrapped round every stage's `fit`, `transform` and `predict`."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from decodekit.core.basics.parameters import check_arguments
+from decodekit.core.data.info import Info, numbered_channels
+from decodekit.core.data.trials import plain_labels
+from decodekit.core.data.view import TrialView, as_float
+from decodekit.errors import DecodekitError
+
+_OUTER_INFO = "_info_of_fit_transform"
+_READERS = ("predict", "predict_proba", "predict_angle", "decision_function", "class_scores")
+
+
+def guard_methods(cls: type) -> None:
+    """Wrap the methods that `cls` itself defines."""
+    wrappers = {"fit": _fitting, "fit_transform": _fit_transforming, "transform": _transforming}
+    wrappers |= dict.fromkeys(_READERS, _reading)
+    for name, wrap in wrappers.items():
+        if inspect.isfunction(method := vars(cls).get(name)):
+            setattr(cls, name, wrap(method))
+
+
+def as_trials(X: Any, *, lazily: bool = False) -> Any:
+    """`X` as finite floats, trials x channels x time."""
+    if isinstance(X, TrialView):  # its values were checked when they were loaded
+        return X if lazily else X[:]
+    if issparse(X):
+        raise DecodekitError("sparse input is not supported: pass X.toarray()")
+    X = np.asarray(X)
+    X = X.astype(float) if X.dtype == object else X
+    if X.ndim not in (2, 3) or X.dtype.kind not in "biuf" or not X.size:
+        raise DecodekitError(
+            "expected real numbers, trials x channels x time or trials x channels; "
+            f"got shape {X.shape} of {X.dtype}"
+        )
+    if X.dtype.kind == "f" and not np.isfinite(X).all():
+        raise DecodekitError("the input holds NaN or infinite values")
+    return as_float(X if X.ndim == 3 else X[:, :, None])
+
+
+def column_names(X: Any) -> np.ndarray | None:
+    """Of a table whose columns are all named by text, as in scikit-learn."""
+    if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
+        return X.columns.to_numpy(object)
+    return None
+
+
+def _completed(info: Info | None, X: Any, stage: Any) -> Info:
+    if not isinstance(info := Info() if info is None else info, Info):
+        raise TypeError("the third argument of fit is a dk.Info; give other arguments by name")
+    if info.channels is None:
+        info = replace(info, channels=numbered_channels(X.shape[1]))
+    if info.signed is None and (stage.needs_counts or stage.needs_nonnegative):
+        info = replace(info, signed=bool((X[:] < 0).any()))
+    return info if info.n_bins == X.shape[2] else replace(info, n_bins=X.shape[2])
+
+
+def _begun(stage: Any, X: Any, y: Any, info: Info | None) -> tuple[Any, Any, Info]:
+    """Check the parameters and the input of a fit, and forget the last one."""
+    check_arguments(type(stage), stage._parameters())
+    X = as_trials(X, lazily=stage.reads_lazily)
+    if y is not None:
+        y = plain_labels(y)
+        if y.shape != (len(X),):
+            raise DecodekitError(f"got {len(X)} trials but labels of shape {y.shape}")
+        if y.dtype.kind == "f" and not np.isfinite(y).all():
+            raise DecodekitError("the labels hold NaN or infinite values")
+    info = _completed(vars(stage).get(_OUTER_INFO) if info is None else info, X, stage)
+    stage.check(info)
+    stage._begin_fit(X, y, info)
+    return X, y, info
+
+
+def _fitting(fit: Callable) -> Callable:
+    wants_info = "info" in inspect.signature(fit).parameters
+
+    @wraps(fit, updated=())
+    def checked(self: Any, X: Any, y: Any = None, info: Info | None = None, **more: Any) -> Any:
+        trials, y, info = _begun(self, X, y, info)
+        fit(self, trials, y, **more, **({"info": info} if wants_info else {}))
+        _note_columns(self, X)
+        return self
+
+    return checked
+
+
+def _fit_transforming(method: Callable) -> Callable:
+    wants_info = "info" in inspect.signature(method).parameters
+
+    @wraps(method, updated=())
+    def checked(self: Any, X: Any, y: Any = None, info: Info | None = None, **more: Any) -> Any:
+        trials, y, info = _begun(self, X, y, info)
+        vars(self)[_OUTER_INFO] = info  # for a `self.fit(X, y)` inside it
+        try:
+            output = method(self, trials, y, **more, **({"info": info} if wants_info else {}))
+        finally:
+            vars(self).pop(_OUTER_INFO, None)
+        _note_columns(self, X)
+        return _shaped_like(X, output)
+
+    return checked
+
+
+def _note_columns(stage: Any, X: Any) -> None:
+    vars(stage).pop("feature_names_in_", None)
+    if (names := column_names(X)) is not None:
+        stage.feature_names_in_ = names
+
+
+def _shaped_like(X: Any, output: Any) -> Any:
+    """With two axes if `X` has two, and otherwise with three."""
+    if (X.ndim if isinstance(X, TrialView) else np.asarray(X).ndim) == 2:
+        return output.reshape(len(output), -1)
+    return output[:, :, None] if output.ndim == 2 else output
+
+
+def _reading(method: Callable) -> Callable:
+    @wraps(method)
+    def checked(self: Any, X: Any) -> Any:
+        return method(self, self._checked(X))
+
+    return checked
+
+
+def _transforming(transform: Callable) -> Callable:
+    @wraps(transform)
+    def checked(self: Any, X: Any) -> Any:
+        return _shaped_like(X, transform(self, self._checked(X)))
+
+    return checked

@@ -1,0 +1,26 @@
+"""Public helpers for an analysis's figures, in the look of the report."""
+
+from decodekit.report.rows import shown, split
+from decodekit.report.style import (
+    PALETTE,
+    class_colours,
+    clipped,
+    first_panels,
+    line_style,
+    name_ticks,
+    panels,
+    swept_axis,
+)
+
+__all__ = [
+    "PALETTE",
+    "class_colours",
+    "clipped",
+    "first_panels",
+    "line_style",
+    "name_ticks",
+    "panels",
+    "shown",
+    "split",
+    "swept_axis",
+]

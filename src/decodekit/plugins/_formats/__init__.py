@@ -1,0 +1,1 @@
+"""Readers of the file formats behind the built-in datasets."""

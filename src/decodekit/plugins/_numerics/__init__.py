@@ -1,0 +1,1 @@
+"""The built-in plugins' array kernels, and their torch training loop."""

@@ -1,0 +1,49 @@
+import numpy as np
+from scipy.stats import rankdata
+
+from decodekit import Metric, Prediction, Target, Unsuitable
+
+
+class Auc(Metric):
+    """The area under the ROC curve, averaged over folds.
+
+    With more than two classes it is the plain mean of each class against the rest, ranked by the
+    probabilities or, if there are none, by the scores. A fold with only one class does not count.
+    """
+
+    needs = "scores"
+    bounds = (0, 1)
+    by_fold = True
+
+    def check(self, target: Target) -> None:
+        if target.n_outputs < 2:
+            raise Unsuitable("needs two classes")
+
+    def score_stack(self, truth: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
+        evidence = _for_each_class(prediction)
+        # Of two classes, the second's curve is also the first's.
+        members = truth[:, None] == np.arange(target.n_outputs)[-evidence.shape[-1] :, None]
+        n_in = members.sum(axis=-1)
+        n_pairs = n_in * (truth.shape[1] - n_in)
+        ranks = rankdata(evidence.swapaxes(-1, -2), axis=-1)
+        wins = (ranks * members).sum(axis=-1) - n_in * (n_in + 1) / 2
+        with np.errstate(invalid="ignore"):
+            return (wins / n_pairs.clip(min=1)).sum(axis=-1) / np.count_nonzero(n_pairs, axis=-1)
+
+    def chance(self, truth: np.ndarray) -> float:
+        return 0.5
+
+
+def _for_each_class(prediction: Prediction) -> np.ndarray:
+    """What ranks the trials. A likelihood's own scores would not: each trial has its own offset."""
+    scores = prediction.scores
+    if scores.shape[-1] == 2:
+        return np.diff(scores, axis=-1)
+    if not prediction.is_likelihood:
+        return scores if prediction.probabilities is None else prediction.probabilities
+    # Log odds rank as probabilities do, but do not round to 0 or 1.
+    scores = scores.astype(float)
+    none = np.full((*scores.shape[:-1], 1), -np.inf)
+    before = np.logaddexp.accumulate(np.concatenate([none, scores[..., :-1]], -1), axis=-1)
+    after = np.logaddexp.accumulate(np.concatenate([none, scores[..., :0:-1]], -1), axis=-1)
+    return scores - np.logaddexp(before, after[..., ::-1])

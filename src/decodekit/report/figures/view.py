@@ -1,0 +1,102 @@
+"""What a generic figure draws: one metric of one analysis, along the axes that its summary has."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from decodekit.core.results.metric_facts import MetricFacts
+from decodekit.core.results.results import STATISTICS, Results
+from decodekit.report.rows import over
+
+TIME_AXES = {"t_stop": "End of window (s)", "test_t_stop": "End of test window (s)"}
+NOT_AXES = (*STATISTICS, "metric", "uses_test_labels", "n", "sem", "t_start", "test_t_start")
+MOST_METRICS = 6
+
+
+@dataclass(frozen=True)
+class View:
+    results: Results
+    analysis: str
+    metric: MetricFacts
+    name: str  # for the figure's file
+    table: pd.DataFrame  # `at_a_glance`, with `low` and `high` for the spread
+    axes: dict[str, str]  # columns, with their labels
+    others: list[str]  # further columns of the analysis that tell lines apart
+    spread: str  # what `low` and `high` are, to follow the word "mean"
+
+    def varying(self, without: Sequence[str] = ()) -> list[str]:
+        """The columns that tell lines or panels apart."""
+        return self.results.varying(self.table, without) + self.others
+
+    @property
+    def chance_levels(self) -> np.ndarray:
+        return self.table["chance"].dropna().round(3).unique()
+
+    @property
+    def limits(self) -> tuple[float, float] | None:
+        """The metric's whole range, if it has one."""
+        lowest, highest = self.metric.lowest, self.metric.highest
+        if lowest is None or highest is None:
+            return None
+        return (
+            (lowest, highest)
+            if self.table["mean"].dropna().between(lowest, highest).all()
+            else None
+        )
+
+
+def views_of(results: Results, analysis: str, declared: dict[str, str]) -> Iterator[View]:
+    """The primary metric and those that the spec lists; of other analyses, the first few."""
+    glance, primary = results.at_a_glance(analysis), results.primary_metric(analysis)
+    metrics = glance["metric"].unique()[:MOST_METRICS]
+    if primary:
+        metrics = dict.fromkeys([primary, *results.record["metrics"][analysis]["listed"]])
+    for position, metric in enumerate(metrics):
+        table = glance[glance["metric"] == metric]
+        if table["mean"].notna().any():
+            name = f"{analysis}-{metric}" if position else analysis
+            axes, others = _axes(results, table, declared)
+            table, spread = _with_spread(table)
+            yield View(
+                results,
+                analysis,
+                results.metric(analysis, metric),
+                name,
+                table,
+                axes,
+                others,
+                spread,
+            )
+
+
+def _axes(
+    results: Results, table: pd.DataFrame, declared: dict[str, str]
+) -> tuple[dict[str, str], list[str]]:
+    """Time and the declared columns are axes. Failing those, any numbers that vary in a row."""
+    names = results.naming(table)
+    own = [c for c in table if c not in (*names, *NOT_AXES) and table[c].notna().all()]
+    numeric = [name for name in own if table[name].dtype.kind in "iuf"]
+    axes = {name: label for name, label in (TIME_AXES | declared).items() if name in numeric}
+    if not table.duplicated(names).any():  # one window is a score, not a course
+        return {}, []
+    others: list[str] = []
+    for name in sorted(own, key=lambda name: name not in numeric):
+        known = [*names, *axes, *others]
+        if name in known or table.duplicated(known).sum() == table.duplicated([*known, name]).sum():
+            continue
+        if name in numeric and not declared and len(axes) < 2 and not axes.keys() & TIME_AXES:
+            axes[name] = name.replace("_", " ").capitalize()
+        else:
+            others.append(name)
+    return axes, others
+
+
+def _with_spread(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    table = table.reindex(columns=table.columns.union(STATISTICS, sort=False))
+    if table["ci_low"].notna().any():
+        words = f" and 95% confidence interval over {over(table)}"
+        return table.assign(low=table["ci_low"], high=table["ci_high"]), words
+    low, high = table["mean"] - table["sd"], table["mean"] + table["sd"]
+    return table.assign(low=low, high=high), " and SD" * bool(low.notna().any())

@@ -1,0 +1,49 @@
+"""Public helpers for plugins: those of core's own rules that a plugin may need to follow."""
+
+from decodekit.core.analysis.significance import fold_interval
+from decodekit.core.basics.units import BIN_TOLERANCE
+from decodekit.core.data.channel_units import levelled
+from decodekit.core.data.columns import (
+    cleaned,
+    column,
+    contents,
+    is_ragged,
+    matching,
+    spelled,
+    widened,
+)
+from decodekit.core.data.selection import Selection, least_loss
+from decodekit.errors import listing, unknown
+from decodekit.io.binning import sample_width
+from decodekit.io.files import blaming, reading
+from decodekit.io.limits import free_memory
+from decodekit.io.scratch import allocate
+from decodekit.numerics.circular import circular_difference
+from decodekit.numerics.classes import codes_of, shuffle_within
+from decodekit.numerics.saturation import saturated
+
+__all__ = [
+    "BIN_TOLERANCE",
+    "Selection",
+    "allocate",
+    "blaming",
+    "circular_difference",
+    "cleaned",
+    "codes_of",
+    "column",
+    "contents",
+    "fold_interval",
+    "free_memory",
+    "is_ragged",
+    "least_loss",
+    "levelled",
+    "listing",
+    "matching",
+    "reading",
+    "sample_width",
+    "saturated",
+    "shuffle_within",
+    "spelled",
+    "unknown",
+    "widened",
+]
