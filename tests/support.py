@@ -10,6 +10,24 @@ import decodekit as dk
 from decodekit.core.basics.parameters import signature
 from decodekit.core.registry.discovery import installed
 
+# For `install`.
+PLAIN_ESTIMATORS = """
+    @dk.hookimpl
+    def decodekit_decoders():
+        return {
+            "bayes": "sklearn.naive_bayes:GaussianNB",
+            "svc": "sklearn.svm:SVC",
+        }
+
+    @dk.hookimpl
+    def decodekit_denoisers():
+        return {
+            "svd": "sklearn.decomposition:PCA",
+            "scaler": "sklearn.preprocessing:StandardScaler",
+            "binned": "sklearn.preprocessing:KBinsDiscretizer",
+        }
+"""
+
 
 def built_in(kind):
     return [plugin.name for plugin in installed().of_kind(kind) if plugin.package == "decodekit"]

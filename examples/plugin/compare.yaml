@@ -3,3 +3,5 @@ dataset: sim_center_out
 decoder:
   - auto
   - {type: centroid, power: {each: [1, 2]}}
+metrics: [worst_errors, auc]
+analysis: [score, separation]

@@ -70,7 +70,7 @@ def test_an_edit_to_decodekit_itself_counts(tmp_path):
     env = os.environ | {"PYTHONPATH": str(copy.parent)}
     run_anew(tmp_path, "lda")
     assert run_anew(tmp_path, "lda", env=env)[0].record["timings"]["jobs_run"] == 0
-    edit(copy / "numerics/discriminant.py", "CONSTANT = 1e-4", "CONSTANT = 2e-4")
+    edit(copy / "plugins/_numerics/discriminant.py", "CONSTANT = 1e-4", "CONSTANT = 2e-4")
     assert run_anew(tmp_path, "lda", env=env)[0].record["timings"]["jobs_reused"] == 0
 
 

@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
 from support import gaussian
 
 import decodekit as dk
@@ -80,3 +81,31 @@ def test_fit_and_predict_from_the_command_line(main, tmp_path, new):
     status, output, error = main("predict", "model", new)
     assert (status, error) == (0, "")
     assert pd.read_csv(io.StringIO(output))["predicted"].tolist() == trials.labels[60:].tolist()
+
+
+def test_a_model_trains_on_the_trials_that_cv_allows():
+    trials = gaussian(signal=0.3)
+    spec = {"denoiser": "zscore", "decoder": "warp_knn"}  # which keeps its training trials
+
+    def fitted(**cv):
+        model = dk.fit(spec | {"cv": cv}, data=trials)
+        return np.bincount(model.decoder.codes_).tolist(), model.stages[0].mean_
+
+    assert fitted()[0] == [30] * 3
+    assert fitted(per_class=5)[0] == [5] * 3
+    sizes, mean = fitted(calibration=0.2)
+    aside = dk.validate(spec | {"cv": {"calibration": 0.2}}, data=trials).studies[0].splitter
+    assert sizes == [24] * 3
+    np.testing.assert_allclose(mean, trials.data[aside.splits[0].calibration].mean(axis=0))
+    with pytest.raises(dk.DecodekitError, match="fewer than 31 trials"):
+        fitted(per_class=31)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_decision_function_is_scikit_learns(classes):
+    trials = gaussian(classes=classes)
+    pipeline = make_pipeline(dk.selector("anova", k=3), dk.decoder("svm"))
+    expected = pipeline.fit(trials.data, trials.labels).decision_function(trials.data)
+    model = dk.fit({"selector": {"type": "anova", "k": 3}, "decoder": "svm"}, data=trials)
+    np.testing.assert_allclose(model.decision_function(trials), expected)
+    assert expected.ndim == classes - 1

@@ -84,6 +84,8 @@ def test_a_stack_equals_single_fits(name, d, n_classes, n_labelings, rate):
     for train, test, readout in zip(trains, tests, readouts, strict=True):
         single = dk.decoder(name).fit(X[1, train], labelings[-1, train]).class_scores(X[1, test])
         stacked = readout.decide(X[:, test])[1, :, -1]
+        if n_classes == 2:  # a lone fit keeps only their difference
+            stacked, single = np.diff(stacked), np.diff(single)
         np.testing.assert_allclose(stacked, single, atol=2e-3 * max(1, abs(single).max()))
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from decodekit.core.data import trials as trials_module
+from decodekit.core.basics import chunks
 from decodekit.core.data.columns import matching
 from decodekit.core.data.conform import conform
 from decodekit.core.data.recordings import Signal, Spikes
@@ -46,7 +46,7 @@ def test_nothing_to_change_copies_nothing(counts):
 
 
 def test_filter_crop_and_rebin_in_chunks(counts, monkeypatch):
-    monkeypatch.setattr(trials_module, "CHUNK_BYTES", 100)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 100)
     before = counts.table.copy()
     keys = {"trials": {"label": "R", "rt": {"max": 0.7}}, "channels": {"id": [4, 0]}}
     result = conformed(counts, label="side", window=(0, 0.6), bin=0.3, **keys)

@@ -33,7 +33,7 @@ def test_two_classes_give_libsvm_s_decision_values(n, d, C):
     expected = libsvm(X[:n], y[:n], kernel="linear", C=C).decision_function(X[n:])
     np.testing.assert_allclose(ours.decision_function(X[n:]), expected, atol=0.02)
     linear = X[n:] @ ours.coef_.T + ours.intercept_
-    np.testing.assert_allclose(linear, ours.class_scores(X[n:]), atol=1e-9)
+    np.testing.assert_allclose(linear[:, 0], ours.decision_function(X[n:]), atol=1e-9)
 
 
 @pytest.mark.parametrize(

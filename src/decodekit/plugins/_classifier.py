@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from decodekit import Info, LikelihoodDecoder
+from decodekit import DecodekitError, Info, LikelihoodDecoder
 from decodekit.plugins._network import Network
 from decodekit.plugins._numerics.batches import Feeder
 from decodekit.tools import codes_of
@@ -36,6 +36,8 @@ class Classifier(Network):
         """Fit the scaling and the network."""
         codes = codes_of(y)
         self.n_classes_ = int(codes.max()) + 1
+        if self.n_classes_ < 2:
+            raise DecodekitError(f"it needs two classes, but got one class: {y[0]}")
         self.fit_scaling(X)
         feed = Feeder(X, self.mean_, self.gain_, self.training_dtype(info))
 

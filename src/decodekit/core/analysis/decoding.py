@@ -49,9 +49,8 @@ class Decoding(CrossValidated):
         if self.permutations and 1 / (self.permutations + 1) > ALPHA:
             notes.append(f"With {self.permutations} permutations, p cannot reach {ALPHA}.")
         if self.evidence and not self._demands(study, pipeline).evidence:
-            notes.append(
-                f"{pipeline.columns['decoder']} gives no class scores, and so no evidence."
-            )
+            decoder = pipeline.columns["decoder"]
+            notes.append(f"There is no evidence of {decoder}, which gives no class scores.")
         return notes
 
     def plan(self, study: Study, pipeline: Pipeline) -> list[Task]:

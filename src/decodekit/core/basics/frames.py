@@ -50,8 +50,7 @@ def with_text(table: pd.DataFrame) -> pd.DataFrame:
     for name, kind in table.dtypes.items():
         if kind.kind not in "biuf" and not isinstance(kind, pd.StringDtype):
             cells = table[name].astype(object).infer_objects()
-            is_numeric = cells.dtype.kind in "biuf"
-            table = table.assign(
-                **{name: cells if is_numeric else cells.map(str, na_action="ignore")}
-            )
+            if cells.dtype.kind not in "biuf":
+                cells = cells.map(str).where(cells.notna())
+            table = table.assign(**{name: cells})
     return table

@@ -27,7 +27,7 @@ def equally_many(rows: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
 
 
 def in_shares_of(pool: np.ndarray, rows: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
-    """With the strata in the shares that they have in `pool`, unless they nearly are already."""
+    """With the strata in the shares that they have in the pool, unless they nearly are already."""
     in_pool, in_rows = (np.bincount(strata[r], minlength=strata.max() + 1) for r in (pool, rows))
     left = in_rows[in_pool > 0] / in_pool[in_pool > 0]
     if left.min() == 0 or left.max() <= SHARE_TOLERANCE * left.min():

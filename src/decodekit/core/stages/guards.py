@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
+from sklearn.utils import column_or_1d
 
 from decodekit.core.basics.parameters import check_arguments
 from decodekit.core.data.info import Info, numbered_channels
@@ -38,9 +39,11 @@ def as_trials(X: Any, *, lazily: bool = False) -> Any:
     X = np.asarray(X)
     X = X.astype(float) if X.dtype == object else X
     if X.ndim not in (2, 3) or X.dtype.kind not in "biuf" or not X.size:
+        hint = ". Complex data not supported" * (X.dtype.kind == "c")
+        hint += ". Reshape your data: one trial is X[None]" * (X.ndim == 1)
         raise DecodekitError(
             "expected real numbers, trials x channels x time or trials x channels; "
-            f"got shape {X.shape} of {X.dtype}"
+            f"got shape {X.shape} of {X.dtype}{hint}"
         )
     if X.dtype.kind == "f" and not np.isfinite(X).all():
         raise DecodekitError("the input holds NaN or infinite values")
@@ -70,6 +73,8 @@ def _begun(stage: Any, X: Any, y: Any, info: Info | None) -> tuple[Any, Any, Inf
     X = as_trials(X, lazily=stage.reads_lazily)
     if y is not None:
         y = plain_labels(y)
+        if y.shape == (len(X), 1):
+            y = column_or_1d(y, warn=True)
         if y.shape != (len(X),):
             raise DecodekitError(f"got {len(X)} trials but labels of shape {y.shape}")
         if y.dtype.kind == "f" and not np.isfinite(y).all():

@@ -100,13 +100,17 @@ class Stage(BaseEstimator):
                 f"fitted on the columns {listing(fitted_names)}, but got {listing(names)}"
             )
         X = as_trials(X, lazily=self.reads_lazily)
-        if not self._takes(X.shape[1:]):
-            raise DecodekitError(
-                "fitted on {} channels x {} bins, but got {} x {}".format(
-                    *self.input_shape_, *X.shape[1:]
-                )
+        if self._takes(X.shape[1:]):
+            return X
+        message = "fitted on {} channels x {} bins, but got {} x {}".format(
+            *self.input_shape_, *X.shape[1:]
+        )
+        if X.shape[2] == self.input_shape_[1] == 1:  # a table, so also in scikit-learn's words
+            message += (
+                f": X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
             )
-        return X
+        raise DecodekitError(message)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

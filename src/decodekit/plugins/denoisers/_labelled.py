@@ -12,7 +12,10 @@ def repeated_codes(y: np.ndarray | None) -> np.ndarray:
         raise DecodekitError("this denoiser learns from repeats of a class: call fit(X, y)")
     codes = codes_of(y)
     if np.bincount(codes).max() < 2:
-        raise DecodekitError("this denoiser needs a class with two training trials or more")
+        raise DecodekitError(
+            "this denoiser needs a class with two training trials or more, "
+            "but has one sample of each"
+        )
     return codes
 
 
