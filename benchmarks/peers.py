@@ -1,6 +1,6 @@
 """decodekit against MNE, scikit-learn and Decodanda on simulated data, side by side.
 
-    python benchmarks/peers.py [sliding] [generalization] [permutations] [decodanda] [process]
+    python benchmarks/peers.py [sliding] [generalization] [auc] [permutations] [decodanda] [process]
 
 Each peer runs with one worker (all BLAS threads) and with a worker per core; the faster counts.
 """
@@ -11,6 +11,7 @@ import sys
 import tempfile
 import warnings
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,10 +53,13 @@ def peer_of(name, n_features):
     return make_pipeline(StandardScaler(), classifier)
 
 
-def ours(name, X, y, analysis):
+def ours(name, X, y, analysis, metric="accuracy"):
     entry = {"type": name} | ({"C": PENALTY} if name in ("logistic", "svm") else {})
-    results = dk.run({"decoder": entry, "analysis": analysis}, data=dk.Trials(X, y, bin=0.02))
-    return results.summary.query("metric == 'accuracy'")["mean"].mean()
+    spec = {"decoder": entry, "analysis": analysis} | (
+        {"metrics": "auc"} if metric == "auc" else {}
+    )
+    summary = dk.run(spec, data=dk.Trials(X, y, bin=0.02)).summary
+    return summary["mean"][summary["metric"] == metric].mean()
 
 
 def line(work, name, X, peer, own):
@@ -66,8 +70,8 @@ def line(work, name, X, peer, own):
         "peer, s": peer[0],
         "decodekit, s": own[0],
         "times faster": peer[0] / own[0],
-        "accuracy, peer": float(peer[1]),
-        "accuracy, decodekit": float(own[1]),
+        "score, peer": float(peer[1]),
+        "score, decodekit": float(own[1]),
     }
 
 
@@ -82,11 +86,13 @@ def over_time(work, names):
     wrapper, analysis = {
         "sliding": (SlidingEstimator, "sliding"),
         "generalization": (GeneralizingEstimator, "time_generalization"),
+        "auc": (SlidingEstimator, "sliding"),
     }[work]
+    metric, scoring = ("auc", "roc_auc_ovr") if work == "auc" else ("accuracy", None)
     for name in names:
         for shape in SHAPES:
             X, y = simulated(*shape)
-            model = wrapper(peer_of(name, X.shape[1]), verbose="error")
+            model = wrapper(peer_of(name, X.shape[1]), scoring=scoring, verbose="error")
 
             def theirs(workers, share, X=X, y=y, model=model):
                 cv = FOLDS if share else list(FOLDS.split(y, y))[:2]
@@ -96,7 +102,7 @@ def over_time(work, names):
                 ).mean()
 
             peer = at_better_worker_count(theirs)
-            own = timed(lambda name=name, X=X, y=y: ours(name, X, y, analysis), repeats=5, budget=3)
+            own = timed(partial(ours, name, X, y, analysis, metric), repeats=5, budget=3)
             yield line(work, name, X, peer, own)
 
 
@@ -197,6 +203,7 @@ def process(names):
 WORK = {
     "sliding": lambda names: over_time("sliding", names),
     "generalization": lambda names: over_time("generalization", names),
+    "auc": lambda names: over_time("auc", [n for n in names if n in ("lda", "logistic")]),
     "permutations": permutations,
     "decodanda": decodanda,
     "process": process,

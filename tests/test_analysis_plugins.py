@@ -70,6 +70,8 @@ LAB = """
             return dk.Findings(pd.DataFrame({"a": a, "b": b, "metric": "r", "mean": a - b}))
 
     class ByDay(dk.Decoding):
+        finds_onset = True
+
         def problems(self, study):
             return [study.problem(within={"day": day}).named(day=day) for day in (0, 1)]
 
@@ -136,6 +138,7 @@ def test_an_analysis_may_pose_several_problems():
     alone = dk.run(spec | {"dataset": {"trials": {"day": 1}}, "analysis": sliding}, data=trials)
     columns = ["t_stop", "mean", "sd", "p"]
     np.testing.assert_allclose(results.summary.query("day == 1")[columns], alone.summary[columns])
+    assert repr(results).count("peak") == 2
     assert len(results.plot("byday")[0].legends[0].texts) == 2
 
 

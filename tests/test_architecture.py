@@ -9,8 +9,8 @@ from decodekit.core.registry.discovery import installed
 
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src/decodekit"
-# Also ordinary words of core's: a column, a key of a result, and a sensor type.
-ALSO_WORDS = {"score", "arrays", "shuffle", "mne"}
+# Also a column, a key of model files, a key of `cv`, a library, and a value of matplotlib.
+ALSO_WORDS = {"score", "arrays", "shuffle", "mne", "auto"}
 
 
 def test_core_and_report_name_no_built_in_plugin():

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from decodekit.core.results.results import ALL_DATASETS, NAME_COLUMNS, STATISTICS, Results
-from decodekit.report.rows import over, row_label, shown
+from decodekit.report.rows import NOT_NAMES, over, row_label, shown
 
 MOST_LINES_PER_ROW = 6
+TIME_ENDINGS = ("t_start", "t_stop")
 
 
 def brief(results: Results) -> pd.DataFrame:
@@ -17,7 +18,7 @@ def brief(results: Results) -> pd.DataFrame:
         names = results.naming(table)
         if primary := results.primary_metric(analysis):
             metrics = results.record["metrics"][analysis]
-            if "t_stop" in table and table[table["metric"] == primary].duplicated(names).any():
+            if table[table["metric"] == primary].duplicated(_course_names(table)).any():
                 parts.append(_with_onsets(results, _peaks(results, table, primary)))
                 parts += [_peaks(results, table, n) for n in metrics["listed"] if n != primary]
             else:
@@ -35,12 +36,17 @@ def brief(results: Results) -> pd.DataFrame:
     return table
 
 
+def _course_names(table: pd.DataFrame) -> list[str]:
+    """The columns that tell time courses apart: the row's, and those of an analysis's problems."""
+    return [name for name in table if name not in NOT_NAMES and not name.endswith(TIME_ENDINGS)]
+
+
 def _peaks(results: Results, table: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Each row's best window."""
     sign = results.metric(table["analysis"].iloc[0], metric).sign
     lines = table[table["metric"] == metric]
     merits = lines.assign(mean=(sign * lines["mean"]).fillna(-np.inf))
-    best = merits.groupby(results.naming(table), sort=False, dropna=False)["mean"].idxmax()
+    best = merits.groupby(_course_names(table), sort=False, dropna=False)["mean"].idxmax()
     return table.loc[best].assign(metric=f"{'peak' if sign > 0 else 'least'} {metric}")
 
 
@@ -53,7 +59,7 @@ def overview(results: Results) -> pd.DataFrame:
             text[title] = _ranges(table[f"{prefix}t_start"], table[f"{prefix}t_stop"], "g")
     known = (*NAME_COLUMNS, *STATISTICS, *results.record["each"], "metric", "uses_test_labels")
     for name in table.columns.difference(known, sort=False):
-        if not name.endswith(("t_start", "t_stop")):
+        if not name.endswith(TIME_ENDINGS):
             text[name] = table[name].map(shown, na_action="ignore")
     text["metric"] = table["metric"].str.replace("_", " ")
     text["mean"] = table["mean"].map("{:.3f}".format)
@@ -127,7 +133,8 @@ def headline(results: Results) -> str:
 def _with_onsets(results: Results, peaks: pd.DataFrame) -> pd.DataFrame:
     if (latency := results.cores_table("latency")) is None:
         return peaks
-    names = results.naming(latency)
+    names = [*results.naming(latency), *(n for n in _course_names(peaks) if n in latency)]
+    names = list(dict.fromkeys(names))
     onsets = latency[[*names, "onset"]].rename(columns={"onset": "onset (s)"})
     return peaks.merge(onsets, "left", names) if set(names) <= set(peaks) else peaks
 

@@ -5,7 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from decodekit.core.results.results import NAME_COLUMNS
+from decodekit.core.results.results import NAME_COLUMNS, STATISTICS
+
+# The columns of `at_a_glance` that are neither a row's name nor an analysis's axis.
+NOT_NAMES = (*STATISTICS, "metric", "uses_test_labels", "n", "sem")
 
 
 def split(table: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -87,6 +87,8 @@ class Pipeline:
     def given_outputs(self) -> frozenset[Output]:
         """What the decoder gives besides values, whichever candidate is chosen."""
         assert self.decoder
+        if self.has_stacked_decoder and not self.decoder.example.is_likelihood:
+            return frozenset(["scores"])  # which is all that a readout gives
         return frozenset.intersection(*(c.example.given_outputs for c in self.decoder.candidates()))
 
     @property

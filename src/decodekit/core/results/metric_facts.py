@@ -20,12 +20,13 @@ class MetricFacts:
     is_share: bool = False
     by_fold: bool = False
     unit: str = ""
+    own_title: str = ""
 
     @classmethod
     def of(cls, name: str, metric: Any) -> Self:
         """From a `Metric`, or its class."""
         lowest, highest = (float(bound) if np.isfinite(bound) else None for bound in metric.bounds)
-        tags = metric.is_share, metric.by_fold, metric.unit
+        tags = metric.is_share, metric.by_fold, metric.unit, metric.title
         return cls(name, metric.greater_is_better, lowest, highest, *tags)
 
     @classmethod
@@ -43,7 +44,7 @@ class MetricFacts:
 
     @property
     def words(self) -> str:
-        return self.name.replace("_", " ")
+        return self.own_title or self.name.replace("_", " ")
 
     @property
     def title(self) -> str:

@@ -21,6 +21,8 @@ class Metric:
     is_share: ClassVar[bool] = False
     # Each fold is scored apart, and the mean taken, as the scores of two fits are not comparable.
     by_fold: ClassVar[bool] = False
+    # For figures and the headline. The title is by default its name.
+    title: ClassVar[str] = ""
     unit: ClassVar[str] = ""
     citation: ClassVar[str] = ""
 

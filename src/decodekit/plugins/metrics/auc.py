@@ -14,6 +14,7 @@ class Auc(Metric):
     needs = "scores"
     bounds = (0, 1)
     by_fold = True
+    title = "AUC"
 
     def check(self, target: Target) -> None:
         if target.n_outputs < 2:

@@ -30,8 +30,7 @@ def draw(view: View) -> Iterator[Plot]:
             axes.set(ylabel="End of training window (s)", aspect=1)
     shrink = min(0.85, 3 / figure.get_figheight())
     bar = figure.colorbar(image, ax=all_axes, label=view.metric.label, shrink=shrink)
-    lowest, highest = view.limits or (-np.inf, np.inf)
-    bar.ax.set_ylim(max(lowest, colours["vmin"]), min(highest, colours["vmax"]))
+    bar.ax.set_ylim(*np.clip([colours["vmin"], colours["vmax"]], *view.bounds))
     what = "each window's decoder tested in every window" if is_over_time else view.metric.words
     caption = f"{view.analysis}: {what}."
     caption += " White is chance, and red is better." * bool(len(view.chance_levels))

@@ -8,10 +8,10 @@ import pandas as pd
 
 from decodekit.core.results.metric_facts import MetricFacts
 from decodekit.core.results.results import STATISTICS, Results
-from decodekit.report.rows import over
+from decodekit.report.rows import NOT_NAMES, over
 
 TIME_AXES = {"t_stop": "End of window (s)", "test_t_stop": "End of test window (s)"}
-NOT_AXES = (*STATISTICS, "metric", "uses_test_labels", "n", "sem", "t_start", "test_t_start")
+NOT_AXES = (*NOT_NAMES, "t_start", "test_t_start")
 MOST_METRICS = 6
 
 
@@ -35,16 +35,17 @@ class View:
         return self.table["chance"].dropna().round(3).unique()
 
     @property
+    def bounds(self) -> tuple[float, float]:
+        """The metric's, unless an analysis gave its name to numbers outside them."""
+        lowest = -np.inf if self.metric.lowest is None else self.metric.lowest
+        highest = np.inf if self.metric.highest is None else self.metric.highest
+        hold = self.table["mean"].dropna().between(lowest, highest).all()
+        return (lowest, highest) if hold else (-np.inf, np.inf)
+
+    @property
     def limits(self) -> tuple[float, float] | None:
-        """The metric's whole range, if it has one."""
-        lowest, highest = self.metric.lowest, self.metric.highest
-        if lowest is None or highest is None:
-            return None
-        return (
-            (lowest, highest)
-            if self.table["mean"].dropna().between(lowest, highest).all()
-            else None
-        )
+        """The bounds, if there are both."""
+        return self.bounds if np.isfinite(self.bounds).all() else None
 
 
 def views_of(results: Results, analysis: str, declared: dict[str, str]) -> Iterator[View]:
