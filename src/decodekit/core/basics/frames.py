@@ -1,6 +1,7 @@
 """Builds long tables from arrays."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -30,13 +31,23 @@ def taken(values: Any, positions: np.ndarray) -> Any:
 
 def prefixed(table: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
     """`table` behind constant columns."""
+    if not columns:
+        return table
     first = np.zeros(len(table), np.intp)
     constants = {
-        name: taken([value], first) for name, value in columns.items() if name not in table
+        name: _single(value).take(first) if isinstance(value, str) else taken([value], first)
+        for name, value in columns.items()
+        if name not in table
     }
     return pd.DataFrame(
         constants | {name: column.array for name, column in table.items()}, copy=False
     )
+
+
+@lru_cache(maxsize=1024)
+def _single(text: str) -> Any:
+    """As pandas holds it. The same few names stand before every table of a run."""
+    return pd.Series([text]).array
 
 
 def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:

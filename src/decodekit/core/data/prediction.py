@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 Output = Literal["scores", "probabilities", "angles"]
-_TRIAL_AXIS = {"values": -1, "angles": -1, "scores": -2, "probabilities": -2}
+_BY_TRIAL, _BY_CLASS = ("values", "angles"), ("scores", "probabilities")
 
 
 @dataclass(eq=False)
@@ -46,22 +46,33 @@ class Prediction:
     @property
     def arrays(self) -> dict[str, Any]:
         """Those that have the leading axes, by name."""
-        return {name: array for name in _TRIAL_AXIS if (array := vars(self)[name]) is not None}
+        return {
+            name: array for name in _BY_TRIAL + _BY_CLASS if (array := vars(self)[name]) is not None
+        }
 
     def __getitem__(self, leading: Any) -> Self:
         """Part of a stack, by an index of its leading axes."""
         return replace(self, **{name: array[leading] for name, array in self.arrays.items()})
 
-    def of_trials(self, positions: np.ndarray) -> Self:
+    def of_trials(self, positions: np.ndarray | slice) -> Self:
         """Some of its trials, by their positions among them."""
-        taken = {name: a.take(positions, _TRIAL_AXIS[name]) for name, a in self.arrays.items()}
+        taken = {
+            name: array[..., positions, :] if name in _BY_CLASS else array[..., positions]
+            for name, array in self.arrays.items()
+        }
         return replace(self, rows=self.rows[positions], folds=self.folds[positions], **taken)
 
     def by_fold(self) -> Iterator[tuple[int, np.ndarray, Self]]:
         """Each fold's number, the positions of its trials, and their prediction."""
         for fold in np.unique(self.folds).tolist():
             positions = np.flatnonzero(self.folds == fold)
-            yield fold, positions, self.of_trials(positions)
+            first, last = positions[[0, -1]]
+            is_unbroken = last - first == len(positions) - 1  # then nothing need be copied
+            yield (
+                fold,
+                positions,
+                self.of_trials(slice(first, last + 1) if is_unbroken else positions),
+            )
 
 
 def side_by_side(parts: Sequence[Prediction], axis: int) -> Prediction:

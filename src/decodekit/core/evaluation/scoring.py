@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -11,7 +11,7 @@ from decodekit.core.basics.fingerprint import digest
 from decodekit.core.data.prediction import Output, Prediction
 from decodekit.core.data.targets import Target
 from decodekit.core.registry.choice import Choice
-from decodekit.core.registry.discovery import installed
+from decodekit.core.registry.discovery import Registry, installed
 from decodekit.core.splitting.folds import Split
 from decodekit.core.stages.metric import Metric
 from decodekit.errors import Unsuitable
@@ -26,9 +26,7 @@ class Metrics:
 
     @classmethod
     def with_defaults(cls, listed: Sequence[Choice] = ()) -> Self:
-        names = installed().default_names("metric")
-        chosen = (Choice.of("metric", name, {}) for name in names)
-        return cls(tuple(replace(one, label=one.plugin.name) for one in chosen), tuple(listed))
+        return cls(_defaults(installed()), tuple(listed))
 
     @cached_property
     def by_label(self) -> dict[str, Choice]:
@@ -58,6 +56,12 @@ class Metrics:
             if choice.label in left_out
         ]
         return Scorer(usable, primary, notes)
+
+
+@lru_cache(maxsize=1)
+def _defaults(registry: Registry) -> tuple[Choice, ...]:
+    chosen = (Choice.of("metric", name, {}) for name in registry.default_names("metric"))
+    return tuple(replace(one, label=one.plugin.name) for one in chosen)
 
 
 def _objection(

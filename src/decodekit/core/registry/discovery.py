@@ -56,7 +56,7 @@ class Plugin:
             ) from error
 
 
-@dataclass
+@dataclass(eq=False)
 class Registry:
     """All registered plugins, and the packages whose hooks failed."""
 

@@ -15,7 +15,7 @@ from decodekit.core.basics.parameters import check_arguments
 from decodekit.core.data.info import Info, numbered_channels
 from decodekit.core.data.trials import plain_labels
 from decodekit.core.data.view import TrialView, as_float
-from decodekit.errors import DecodekitError
+from decodekit.errors import DecodekitError, listing
 
 _OUTER_INFO = "_info_of_fit_transform"
 _READERS = ("predict", "predict_proba", "predict_angle", "decision_function", "class_scores")
@@ -34,7 +34,7 @@ def as_trials(X: Any, *, lazily: bool = False) -> Any:
     """`X` as finite floats, trials x channels x time."""
     if isinstance(X, TrialView):  # its values were checked when they were loaded
         return X if lazily else X[:]
-    if issparse(X):
+    if not isinstance(X, np.ndarray) and issparse(X):
         raise DecodekitError("sparse input is not supported: pass X.toarray()")
     X = np.asarray(X)
     X = X.astype(float) if X.dtype == object else X
@@ -50,11 +50,16 @@ def as_trials(X: Any, *, lazily: bool = False) -> Any:
     return as_float(X if X.ndim == 3 else X[:, :, None])
 
 
-def column_names(X: Any) -> np.ndarray | None:
+def _column_names(X: Any) -> np.ndarray | None:
     """Of a table whose columns are all named by text, as in scikit-learn."""
     if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
         return X.columns.to_numpy(object)
     return None
+
+
+def check_columns(X: Any, fitted: np.ndarray) -> None:
+    if (names := _column_names(X)) is not None and not np.array_equal(names, fitted):
+        raise DecodekitError(f"fitted on the columns {listing(fitted)}, but got {listing(names)}")
 
 
 def _completed(info: Info | None, X: Any, stage: Any) -> Info:
@@ -117,7 +122,7 @@ def _fit_transforming(method: Callable) -> Callable:
 
 def _note_columns(stage: Any, X: Any) -> None:
     vars(stage).pop("feature_names_in_", None)
-    if (names := column_names(X)) is not None:
+    if (names := _column_names(X)) is not None:
         stage.feature_names_in_ = names
 
 

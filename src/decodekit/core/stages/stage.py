@@ -14,8 +14,8 @@ from sklearn.exceptions import NotFittedError
 from decodekit.core.basics.parameters import signature
 from decodekit.core.data.info import Info
 from decodekit.core.data.size import Size
-from decodekit.core.stages.guards import as_trials, column_names, guard_methods
-from decodekit.errors import DecodekitError, Unsuitable, listing
+from decodekit.core.stages.guards import as_trials, check_columns, guard_methods
+from decodekit.errors import DecodekitError, Unsuitable
 
 
 class Stage(BaseEstimator):
@@ -94,11 +94,8 @@ class Stage(BaseEstimator):
     def _checked(self, X: Any) -> Any:
         if not self._is_fitted:
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
-        names, fitted_names = column_names(X), vars(self).get("feature_names_in_")
-        if not (names is None or fitted_names is None or np.array_equal(names, fitted_names)):
-            raise DecodekitError(
-                f"fitted on the columns {listing(fitted_names)}, but got {listing(names)}"
-            )
+        if "feature_names_in_" in vars(self):
+            check_columns(X, self.feature_names_in_)
         X = as_trials(X, lazily=self.reads_lazily)
         if self._takes(X.shape[1:]):
             return X
