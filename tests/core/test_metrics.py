@@ -201,6 +201,15 @@ def test_each_metric_is_tested_across_sessions_in_its_own_direction(install):
     }
 
 
+def test_an_interval_across_sessions_ends_at_the_metrics_bounds():
+    dataset = {"type": "sim_center_out", "seed": {"each": [0, 1]}, "window": [0, 0.1]}
+    spec = {"dataset": dataset, "decoder": "lda", "cv": {"folds": 2}, "metrics": "auc"}
+    group = dk.run(spec).tables["group"].set_index("metric").drop("circular_error")
+    half = stats.t.ppf(0.975, 1) * group["sem"]
+    np.testing.assert_allclose(group["ci_low"], (group["mean"] - half).clip(lower=0))
+    assert (group["mean"] - half).min() < 0
+
+
 @pytest.mark.parametrize(
     ("metrics", "scoring"),
     [([], "balanced_accuracy"), (["auc"], "roc_auc"), (["log_loss"], "neg_log_loss")],

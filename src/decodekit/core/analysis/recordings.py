@@ -42,6 +42,11 @@ def group_mean(
     table = table.assign(
         sd=means.std(axis=1), ci_low=table["mean"] - half, ci_high=table["mean"] + half
     )
+    metrics = table.index.get_level_values("metric")
+    for metric in metrics.unique():
+        lines, limits = metrics == metric, ["ci_low", "ci_high"]
+        bounds = facts[metric].bounds_of(means[lines].to_numpy())
+        table.loc[lines, limits] = table.loc[lines, limits].clip(*bounds)
     if not all("chance" in summary for summary in summaries):
         return table.reset_index()
     chance = _aligned(summaries, "chance")

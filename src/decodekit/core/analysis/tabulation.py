@@ -1,7 +1,7 @@
 """The tables of one decoding problem, from its out-of-fold predictions."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -29,14 +29,22 @@ class Tabulation:
             study.time_columns(tested_on, "test_") if tested_on else {},
         ]
         self.metric_axis = {"metric": list(self.scorer.choices)}
-        self.mean = np.mean([self._scored(self.scorer.score, one) for one in predictions], axis=0)
-        per_fold, self.fold_axis = [], defaultdict(list)
+        self.fold_axis: dict[str, list[int]] = defaultdict(list)
+        means, per_fold = [], []
         for prediction in predictions:
-            for fold, _, part in prediction.by_fold():
-                per_fold.append(self._scored(self.scorer.score_fold, part))
+            # The true labels are a stack of one labeling.
+            truth, stack, own = (
+                self.target.encoded[None, prediction.rows],
+                prediction[:, :, None],
+                [],
+            )
+            for fold, positions, part in stack.by_fold():
+                own.append(self.scorer.score_fold(truth[:, positions], part, self.target))
                 for name, value in (_which(part) | {"fold": fold}).items():
                     self.fold_axis[name].append(value)
-        self.per_fold = np.stack(per_fold, axis=2)
+            means.append(self.scorer.score(truth, stack, self.target, own)[:, :, 0])
+            per_fold += own
+        self.mean, self.per_fold = np.mean(means, axis=0), np.concatenate(per_fold, axis=2)
 
     def summary(self, null: np.ndarray | None, correction: str) -> pd.DataFrame:
         n_scores = np.count_nonzero(~np.isnan(self.per_fold), axis=2)
@@ -114,11 +122,6 @@ class Tabulation:
                 "label": self.study.trials.labels[one.rows],
             }
             yield one, columns
-
-    def _scored(self, score: Callable, prediction: Prediction) -> np.ndarray:
-        """The true labels are a stack of one labeling."""
-        truth = self.target.encoded[None, prediction.rows]
-        return score(truth, prediction[:, :, None], self.target)[:, :, 0]
 
 
 def _which(prediction: Prediction) -> dict[str, int]:

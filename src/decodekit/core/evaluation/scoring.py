@@ -117,18 +117,25 @@ class Scorer:
         reads_more = any(metric.needs != "values" for metric in self.metrics)
         return frozenset(get_args(Output) if reads_more else ())
 
-    def score(self, truth: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
-        """As `Metric.score_stack`, of trials from several folds."""
+    def score(
+        self, truth: np.ndarray, prediction: Prediction, target: Target, per_fold: Any = None
+    ) -> np.ndarray:
+        """As `Metric.score_stack`, of trials from several folds.
 
-        def whole(metric: Metric) -> np.ndarray:
+        `per_fold` may hold each fold's `score_fold`, which is then not computed again.
+        """
+
+        def whole(position: int, metric: Metric) -> np.ndarray:
             if not metric.by_fold:
                 return metric.score_stack(truth, prediction, target)
+            if per_fold is not None:
+                return mean_of_defined([scores[..., position] for scores in per_fold])
             folds = prediction.by_fold()
             return mean_of_defined(
                 [metric.score_stack(truth[:, at], p, target) for _, at, p in folds]
             )
 
-        return np.stack([whole(metric) for metric in self.metrics], axis=-1)
+        return np.stack([whole(*numbered) for numbered in enumerate(self.metrics)], axis=-1)
 
     def score_fold(self, truth: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
         return np.stack([m.score_stack(truth, prediction, target) for m in self.metrics], axis=-1)

@@ -37,6 +37,13 @@ class MetricFacts:
                 return cls.of(name, metric)
         return cls(name)
 
+    def bounds_of(self, scores: Any) -> tuple[float, float]:
+        """Its limits, unless an analysis gave its name to numbers outside them."""
+        lowest = -np.inf if self.lowest is None else self.lowest
+        highest = np.inf if self.highest is None else self.highest
+        are_outside = ((scores < lowest) | (scores > highest)).any()
+        return (-np.inf, np.inf) if are_outside else (lowest, highest)
+
     @property
     def sign(self) -> int:
         """Scores times this are better when they are greater."""

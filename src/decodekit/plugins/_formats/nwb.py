@@ -306,19 +306,3 @@ def _cells(column: Ragged) -> list:
 def _with_area(table: pd.DataFrame) -> pd.DataFrame:
     source = next((name for name in ("area", "allen_location", "location") if name in table), None)
     return table if source is None else table.assign(area=table[source])
-
-
-def holds_offsets(times: np.ndarray, origin: np.ndarray) -> bool | None:
-    """Whether `times` count from `origin`; None if the columns cannot tell.
-
-    Offsets vary less than their difference from the origin, and absolute times vary more.
-    """
-    known = np.isfinite(times) & np.isfinite(origin)
-    if known.sum() < 2:
-        return None
-    alone, apart = (_spread(values[known]) for values in (times, times - origin))
-    return None if alone == apart else alone < apart
-
-
-def _spread(values: np.ndarray) -> float:
-    return float(np.ptp(np.percentile(values, [25, 75])))

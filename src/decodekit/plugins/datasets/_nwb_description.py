@@ -8,6 +8,7 @@ import pandas as pd
 
 from decodekit import DecodekitError, Description
 from decodekit.plugins._formats import nwb
+from decodekit.plugins.datasets._nwb_times import holds_offsets
 
 LONGEST_WINDOW = 0.5  # seconds
 
@@ -42,7 +43,7 @@ def _event_columns(table: pd.DataFrame) -> list[str]:
     for name, values in table.items():
         if values.dtype.kind != "f" or values.isna().all():
             continue
-        offsets = nwb.holds_offsets(values.to_numpy(), starts)
+        offsets = holds_offsets(values.to_numpy(), starts)
         if offsets is False or "time" in name:
             names.append(f"{name} (relative_to: start_time)" if offsets else name)
     return names

@@ -10,6 +10,7 @@ import pandas as pd
 
 from decodekit import Dataset, DecodekitError, Description, Request, Signal, Spikes, plugin
 from decodekit.plugins._formats import nwb
+from decodekit.plugins.datasets._nwb_times import holds_offsets
 from decodekit.tools import cleaned, column, is_ragged, listing, matching, spelled, unknown, widened
 
 
@@ -86,7 +87,7 @@ class Nwb(Dataset):
         times = self._times(table, self.align, "align")
         origin_name = self.relative_to or "start_time"
         origin = self._times(table, origin_name, "relative_to")
-        offsets = nwb.holds_offsets(times, origin)
+        offsets = holds_offsets(times, origin)
         if offsets and not self.relative_to:
             raise DecodekitError(
                 f"{self.align} runs from {_range(times)} while start_time runs from "

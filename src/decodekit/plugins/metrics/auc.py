@@ -42,9 +42,15 @@ def _for_each_class(prediction: Prediction) -> np.ndarray:
         return np.diff(scores, axis=-1)
     if not prediction.is_likelihood:
         return scores if prediction.probabilities is None else prediction.probabilities
-    # Log odds rank as probabilities do, but do not round to 0 or 1.
-    scores = scores.astype(float)
-    none = np.full((*scores.shape[:-1], 1), -np.inf)
-    before = np.logaddexp.accumulate(np.concatenate([none, scores[..., :-1]], -1), axis=-1)
-    after = np.logaddexp.accumulate(np.concatenate([none, scores[..., :0:-1]], -1), axis=-1)
-    return scores - np.logaddexp(before, after[..., ::-1])
+    return _log_odds(scores.astype(float))
+
+
+def _log_odds(scores: np.ndarray) -> np.ndarray:
+    """Of each class against the rest. They rank as probabilities do, but never round to 1."""
+    is_best = np.arange(scores.shape[-1]) == scores.argmax(axis=-1, keepdims=True)
+    rivals = np.where(is_best, -np.inf, scores)
+    best, second = scores.max(axis=-1, keepdims=True), rivals.max(axis=-1, keepdims=True)
+    weights = np.exp(rivals - second)  # of the best class's rivals, relative to the strongest
+    total = weights.sum(axis=-1, keepdims=True)
+    of_rivals = scores - best - np.log1p((total - weights) * np.exp(second - best))
+    return np.where(is_best, best - second - np.log(total), of_rivals)

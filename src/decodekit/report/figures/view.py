@@ -36,11 +36,7 @@ class View:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """The metric's, unless an analysis gave its name to numbers outside them."""
-        lowest = -np.inf if self.metric.lowest is None else self.metric.lowest
-        highest = np.inf if self.metric.highest is None else self.metric.highest
-        hold = self.table["mean"].dropna().between(lowest, highest).all()
-        return (lowest, highest) if hold else (-np.inf, np.inf)
+        return self.metric.bounds_of(self.table["mean"])
 
     @property
     def limits(self) -> tuple[float, float] | None:
