@@ -96,8 +96,9 @@ def measure(plugin, size, folder):
     )
     parameters = {key: value for key, value in wanted.items() if key in signature(plugin.load())}
     spec = {"dataset": DATASET, "decoder": "lda", "cv": {"folds": 3}}
+    key = "metrics" if plugin.kind == "metric" else plugin.kind
     (spec_file := folder / "spec.yaml").write_text(
-        json.dumps(spec | {plugin.kind: {"type": plugin.name} | parameters})
+        json.dumps(spec | {key: {"type": plugin.name} | parameters})
     )
 
     def alone():
@@ -112,7 +113,7 @@ def measure(plugin, size, folder):
         "command, s": seconds,
         "MB": megabytes,
         "dk.run, s": timed(lambda: dk.run(spec_file), budget=1.5)[0],
-        "estimator, s": "" if plugin.kind == "analysis" else timed(alone, budget=1)[0],
+        "estimator, s": "" if plugin.kind in ("analysis", "metric") else timed(alone, budget=1)[0],
         "peer, s": timed(peer, budget=1)[0] if peer else "",
     }
 

@@ -111,9 +111,9 @@ def specs(files):
         cls, entry = plugin.load(), {"type": plugin.name}
         entry |= {key: value for key, value in PARAMETERS.items() if key in signature(cls)}
         if plugin.kind != "dataset":
+            key = "metrics" if plugin.kind == "metric" else plugin.kind
             found[plugin.name] = {
-                size: base | {"dataset": data, plugin.kind: entry}
-                for size, data in datasets.items()
+                size: base | {"dataset": data, key: entry} for size, data in datasets.items()
             }
         elif plugin.name in WRITERS:
             found[plugin.name] = {

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from types import SimpleNamespace
 from typing import Any, TypeVar, dataclass_transform, get_type_hints
 
@@ -83,10 +83,19 @@ def check_arguments(cls: Any, held: Mapping[str, Any]) -> None:
     }
     if not given or held.keys() != defaults.keys():  # or it keeps them under other names
         return
+    are_plain = all(isinstance(value, int | float | str) for value in given.values())
+    (_check_plain_arguments if are_plain else _check_arguments)(cls, **given)
+
+
+def _check_arguments(cls: Any, /, **given: Any) -> None:
     for name, value in validated(cls, given).items():
         # Nothing converts the instance's own value, as a spec's "250 ms" or 2.0 would be.
         if isinstance(value, int | float) and not isinstance(given[name], int | type(value)):
             raise DecodekitError(f"{name}: write {value!r}, not {given[name]!r}", key=name)
+
+
+# Every fold fits with the same few numbers, and the smallest fits take little longer than this.
+_check_plain_arguments = lru_cache(maxsize=256, typed=True)(_check_arguments)
 
 
 def _is_same(value: Any, default: Any) -> bool:
