@@ -80,10 +80,8 @@ def differences(results: Results) -> pd.DataFrame:
         return pd.DataFrame()
     for label, table in comparisons.groupby("analysis", sort=False):
         glance, primary = results.at_a_glance(label), results.primary_metric(label)
-        if (
-            primary
-            and not glance[glance["metric"] == primary].duplicated(results.naming(glance)).any()
-        ):
+        has_axes = glance[glance["metric"] == primary].duplicated(results.naming(glance)).any()
+        if primary and not has_axes:
             is_shown = (table["dataset"] == ALL_DATASETS) == ("n" in glance)
             lines = table[is_shown & (table["metric"] == primary)]
             facts = results.metric(label, primary)

@@ -105,6 +105,10 @@ class Block(Task):
         stored = Prediction(**output[0], repeat=self.split.repeat, draw=self.draw)
         return target.completed(replace(stored, folds=self.split.fold_of[stored.rows]))
 
+    @property
+    def has_details(self) -> bool:
+        return self.labelings is None and self.rows is None
+
     def details_in(self, output: Any) -> Any:
         return output[1]
 

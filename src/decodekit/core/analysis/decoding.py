@@ -65,9 +65,7 @@ class Decoding(CrossValidated):
         tables = defaultdict(list)
         stage_tables = defaultdict(list)
         for problem, own in zip(problems, by_problem(outputs, len(problems)), strict=True):
-            fitted = [
-                (b, b.details_in(out)) for b, out in own if b.labelings is None and b.rows is None
-            ]
+            fitted = [(block, block.details_in(out)) for block, out in own if block.has_details]
             details, of_stages = detail_tables(study, fitted)
             for name, table in (self._tables(study, demands, own) | details).items():
                 tables[name].append(prefixed(table, problem.names))
@@ -94,9 +92,8 @@ class Decoding(CrossValidated):
         if windows == [study.whole]:
             tables["confusion"] = scored.confusion()
         if self.finds_onset:
-            by_p = (
-                self.permutations > 0 and self.correction == "max"
-            )  # a cluster's edge is no onset
+            # A cluster's edge is no onset.
+            by_p = self.permutations > 0 and self.correction == "max"
             tables["latency"] = latency(tables["summary"], demands.scorer, by_p=by_p)
         return tables
 

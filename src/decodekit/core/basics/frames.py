@@ -59,7 +59,7 @@ def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
 def with_text(table: pd.DataFrame) -> pd.DataFrame:
     """With each column as numbers or as text, which is all that a CSV file keeps apart."""
     for name, kind in table.dtypes.items():
-        if kind.kind not in "biuf" and not isinstance(kind, pd.StringDtype):
+        if kind.kind not in "biuf" and pd.api.types.infer_dtype(table[name]) != "string":
             cells = table[name].astype(object).infer_objects()
             if cells.dtype.kind not in "biuf":
                 cells = cells.map(str).where(cells.notna())

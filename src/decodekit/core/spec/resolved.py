@@ -60,11 +60,9 @@ def _entries(key: str, value: Any, at: dict[Location, dict[Choice, None]]) -> An
 def _entry(key: str, entry: Any, choices: list[Choice]) -> Any:
     """With the type and the defaults that all of its variants share."""
     if isinstance(entry, dict) and "each" in entry:
-        return (
-            {"each": [as_mapping(option, key) for option in entry["each"]]}
-            if key == "dataset"
-            else entry
-        )
+        if key != "dataset":
+            return entry
+        return {"each": [as_mapping(option, key) for option in entry["each"]]}  # for their paths
     given = {} if entry is None and choices else as_mapping(entry, key)
     given = {name: _filters_as_typed(value) for name, value in given.items()}
     if not choices:
@@ -100,10 +98,6 @@ def _absolute(value: Any, document: Document, is_path: bool = False) -> Any:
     if isinstance(value, list):
         return [_absolute(item, document, is_path) for item in value]
     if isinstance(value, dict):
-        return {
-            key: _absolute(item, document, is_path or key in PATH_KEYS)
-            if key in ("each", *PATH_KEYS)
-            else item
-            for key, item in value.items()
-        }
+        keys = value.keys() & {"each", *PATH_KEYS}
+        return value | {k: _absolute(value[k], document, is_path or k != "each") for k in keys}
     return (document.folder / Path(value).expanduser()).absolute() if is_path and value else value
