@@ -98,7 +98,8 @@ def test_a_stage_may_change_its_insides(install, tmp_path, monkeypatch):
                 return self.classes_[((X[:, None] - self.means) ** 2).sum(axis=(2, 3)).argmin(1)]
 
             def get_state(self):
-                return {"means": self.means} if self.state_version == 1 else {"halves": self.means / 2}
+                is_first = self.state_version == 1
+                return {"means": self.means} if is_first else {"halves": self.means / 2}
 
             def set_state(self, state, version):
                 self.means = state["means"] if version == 1 else 2 * state["halves"]

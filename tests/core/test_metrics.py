@@ -226,7 +226,7 @@ def test_tuning_follows_the_primary_metric(metrics, scoring):
         return search.fit(trials.data[rows], trials.labels[rows]).best_params_["C"]
 
     assert chosen == [best(fold.train) for fold in folds_of(spec, trials)]
-    assert dk.fit(spec, data=trials).decoder.C == best(slice(None))
+    assert dk.fit(spec, data=trials).decoder.get_params()["C"] == best(slice(None))
     assert metrics or min(chosen) > 1e-4  # the majority guesser
 
 
