@@ -56,7 +56,7 @@ def test_the_alm_session_from_the_command_line(alm, main, tmp_path):
     assert "results/alm/report.html" in output
     out = tmp_path / "results/alm"
     assert accuracy(dk.read_results(out), analysis="score") >= 0.95
-    assert json.loads((out / "run.json").read_text())["format_version"] == 1
+    assert json.loads((out / "run.json").read_text())["format_version"] == 2
     (out / "figures/sliding.svg").unlink()
     assert main("report", out)[0] == 0
     assert "End of window" in (out / "figures/sliding.svg").read_text()
