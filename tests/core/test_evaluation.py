@@ -338,3 +338,13 @@ def test_repeats_of_the_same_folds_do_not_narrow_the_interval():
     )
     assert often.summary.equals(once.summary)
     assert "Only 1 of the repeats" in often.notes[0]
+
+
+@pytest.mark.parametrize(
+    "analysis",
+    ["sliding", {"type": "sliding", "width": 0.1}, {"type": "cumulative", "durations": [0.1]}],
+    ids=str,
+)
+def test_windows_of_data_without_a_time_axis_are_refused(analysis):
+    with pytest.raises(dk.DecodekitError, match="no time axis"):
+        dk.validate({"decoder": "lda", "analysis": analysis}, data=gaussian(bin=None))

@@ -90,3 +90,13 @@ def test_a_simulators_spec_runs_again():
 def test_a_plan_takes_no_other_data_or_keys(more):
     with pytest.raises(dk.DecodekitError, match="a plan has its"):
         dk.run(dk.validate({"decoder": "lda"}, data=gaussian()), **more)
+
+
+def test_a_name_that_reads_as_an_exponent_stays_a_name(tmp_path):
+    trials, day = gaussian(), np.array(["1e3", "2e3"]).repeat(45)
+    np.savez(path := tmp_path / "a.npz", X=trials.data, y=trials.labels, block=day, day=day)
+    spec = tmp_path / "spec.yaml"
+    spec.write_text(FILE.format(path="a.npz") + "  trials: {day: 1e3}\ndecoder: lda")
+    first = dk.run(spec)
+    assert_same(first, dk.run(first.record["spec"]))
+    assert len(dk.fit(spec).predict_file(path)[0]) == 45

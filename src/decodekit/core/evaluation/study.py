@@ -24,7 +24,7 @@ from decodekit.core.registry.source import Source
 from decodekit.core.splitting.cv import Cv
 from decodekit.core.splitting.splitter import Splitter
 from decodekit.core.splitting.transfer import TransferSplitter
-from decodekit.errors import DecodekitError, listing
+from decodekit.errors import DecodekitError, Unsuitable, listing
 from decodekit.numerics.classes import codes_of, shuffle_within
 
 Filters = dict[str, Any]  # as under `dataset.trials`
@@ -115,10 +115,16 @@ class Study:
         """A seed that follows from the spec's, and differs with these numbers."""
         return derived_seed(self.seed, *purpose)
 
+    @property
+    def bin(self) -> float:
+        """The width of a bin. Raises `Unsuitable` if the data has no time axis."""
+        if self.trials.bin is None:
+            raise Unsuitable("the data has no time axis; give it a bin width (`dt`, or `bin=`)")
+        return self.trials.bin
+
     def n_bins(self, duration: float, key: str) -> int:
         """How many bins `duration` spans. If no whole number does, an error points at `key`."""
-        assert self.trials.bin
-        return whole_bins(duration, self.trials.bin, key)
+        return whole_bins(duration, self.bin, key)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -195,10 +195,14 @@ def _copied(value: Any, level: int = 0) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def as_typed(value: Any) -> Any:
-    """With a number such as 1.10 as its text, which a filter matches as number and as name."""
+def as_typed(value: Any, *, exponents: bool = True) -> Any:
+    """With a number such as 1.10 as its text, which a filter matches as number and as name.
+
+    exponents: false leaves those such as 1e-3 numbers, for a mapping that may be no filter.
+    """
     if isinstance(value, dict):
-        return {key: as_typed(item) for key, item in value.items()}
+        return {key: as_typed(item, exponents=exponents) for key, item in value.items()}
     if isinstance(value, list):
-        return [as_typed(item) for item in value]
-    return str(value) if isinstance(value, Spelled) and "e" not in str(value).lower() else value
+        return [as_typed(item, exponents=exponents) for item in value]
+    is_text = isinstance(value, Spelled) and (exponents or "e" not in str(value).lower())
+    return str(value) if is_text else value

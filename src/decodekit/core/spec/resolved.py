@@ -64,7 +64,7 @@ def _entry(key: str, entry: Any, choices: list[Choice]) -> Any:
             return entry
         return {"each": [as_mapping(option, key) for option in entry["each"]]}  # for their paths
     given = {} if entry is None and choices else as_mapping(entry, key)
-    given = {name: _filters_as_typed(value) for name, value in given.items()}
+    given = {name: _filters_as_typed(key, value) for name, value in given.items()}
     if not choices:
         return given
     first, *others = map(_implicit, choices)
@@ -89,9 +89,9 @@ def _has_each(value: Any) -> bool:
     return bool(value) and any(varied for _, varied in variants(value, ()))
 
 
-def _filters_as_typed(value: Any) -> Any:
+def _filters_as_typed(key: str, value: Any) -> Any:
     is_filter = isinstance(value, dict) and not value.keys() & {"each", "tune"}
-    return as_typed(value) if is_filter else value
+    return as_typed(value, exponents=key == "dataset") if is_filter else value
 
 
 def _absolute(value: Any, document: Document, is_path: bool = False) -> Any:

@@ -1,12 +1,6 @@
 """From seconds in a spec to windows of bins."""
 
-from decodekit import DecodekitError, Decoding, Duration, Study, Unsuitable, plugin
-
-
-def bin_of(study: Study) -> float:
-    if study.trials.bin is None:
-        raise Unsuitable("the data has no time axis; give it a bin width (`dt`, or `bin=`)")
-    return study.trials.bin
+from decodekit import DecodekitError, Decoding, Duration, Study, plugin
 
 
 def bins_within(study: Study, duration: float, key: str, first: int = 0) -> int:
@@ -33,6 +27,6 @@ class MovingWindow(Decoding):
     stride: Duration | None = None
 
     def windows(self, study: Study) -> list[tuple[int, int]]:
-        width = bins_within(study, self.width or bin_of(study), "width")
-        stride = bins_within(study, self.stride or bin_of(study), "stride")
+        width = bins_within(study, self.width or study.bin, "width")
+        stride = bins_within(study, self.stride or study.bin, "stride")
         return [(start, start + width) for start in range(0, study.whole[1] - width + 1, stride)]

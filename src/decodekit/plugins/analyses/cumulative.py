@@ -3,7 +3,7 @@ from typing import Annotated
 from pydantic import Field
 
 from decodekit import DecodekitError, Decoding, Duration, Seconds, Study, plugin
-from decodekit.plugins.analyses._windows import bin_of, bins_within
+from decodekit.plugins.analyses._windows import bins_within
 
 
 @plugin
@@ -19,7 +19,7 @@ class Cumulative(Decoding):
 
     def windows(self, study: Study) -> list[tuple[int, int]]:
         trials = study.trials
-        bin_of(study)  # refuses data without a time axis
+        study.bin  # noqa: B018 - refuses data without a time axis
         if self.start is None:
             first = int((trials.times >= 0).argmax())
         elif trials.start <= self.start < trials.stop:
