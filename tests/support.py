@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,10 @@ def gaussian(n=90, channels=6, bins=4, classes=3, signal=0.5, seed=0, **keys):
     return dk.Trials(X, y, **{"bin": 0.1} | keys)
 
 
+def folds_of(spec, trials):
+    return dk.validate({"decoder": "lda"} | spec, data=trials).studies[0].splitter.splits[0].folds
+
+
 def accuracy(results, **where):
     table = results.summary[results.summary["metric"] == "accuracy"]
     for name, value in where.items():
@@ -62,6 +67,16 @@ def assert_same(ours, theirs):
     assert ours.tables.keys() == theirs.tables.keys()
     for name, table in ours.tables.items():
         pd.testing.assert_frame_equal(table, theirs.tables[name], check_exact=True)
+
+
+@contextmanager
+def dask_client(n_workers=1, **options):
+    """Of a cluster of worker processes on this machine."""
+    from distributed import Client, LocalCluster
+
+    options |= {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=n_workers, **options) as cluster, Client(cluster) as client:
+        yield client
 
 
 def command(*arguments):

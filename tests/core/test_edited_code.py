@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import accuracy, cli, gaussian
+from support import accuracy, cli, dask_client, gaussian
 
 import decodekit as dk
 from decodekit.core.running import runner
@@ -94,12 +94,9 @@ def test_workers_do_not_keep_old_code(site, monkeypatch):
 
 
 def test_a_dask_worker_with_other_code_is_refused(site, tmp_path):
-    from distributed import Client, LocalCluster
-
     shutil.copytree(site, other := tmp_path / "elsewhere")
     edit(other / "mine.py", "argmin", "argmax")
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "n_workers": 1}
-    with LocalCluster(threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+    with dask_client() as client:
         client.run(lambda path: sys.path.insert(0, path), str(other))
         with pytest.raises(dk.DecodekitError, match="other code for mine"):
             dk.run(SPEC, data=gaussian(), client=client)

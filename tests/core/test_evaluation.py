@@ -3,13 +3,9 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
-from support import accuracy, gaussian
+from support import accuracy, folds_of, gaussian
 
 import decodekit as dk
-
-
-def folds_of(spec, trials):
-    return dk.validate({"decoder": "lda"} | spec, data=trials).studies[0].splitter.splits[0].folds
 
 
 def drifting(seed=0, blocks=20, size=10, **keys):

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
-from support import PLAIN_ESTIMATORS, assert_same, gaussian
+from support import PLAIN_ESTIMATORS, assert_same, folds_of, gaussian
 
 import decodekit as dk
 from decodekit.core.splitting.nulls import null_orders
@@ -59,10 +59,6 @@ def unequal(shares, n=150, bins=2, signal=0.3, seed=0):
     )
     X = rng.normal(size=(n, 5, bins)) + signal * rng.normal(size=(len(shares), 5, bins))[codes]
     return dk.Trials(X, np.array(list("cab"))[codes], bin=0.1, table={"day": np.arange(n) % 2})
-
-
-def folds_of(spec, trials):
-    return dk.validate(spec, data=trials).studies[0].splitter.splits[0].folds
 
 
 def auc_of(decoder, X, y):

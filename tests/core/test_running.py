@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
-from support import assert_same, command, gaussian
+from support import assert_same, command, dask_client, gaussian
 
 import decodekit as dk
 from decodekit.core.running import runner
@@ -153,21 +153,15 @@ def test_a_full_disk_loses_no_saved_job(install, tmp_path, monkeypatch):
 
 
 def test_dask_gives_the_same_result_even_if_a_worker_is_killed(install, tmp_path):
-    from distributed import Client, LocalCluster
-
     install("slowly", SLOW)
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "env": {"PAUSE": "0.3"}}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        Client(cluster) as client,
-    ):
+    with dask_client(2, env={"PAUSE": "0.3"}) as client:
         victims = list(client.run(os.getpid).values())[:1]
 
         def kill_one(done, total):
             while victims:
                 os.kill(victims.pop(), signal.SIGKILL)
 
-        out, address = tmp_path / "out", cluster.scheduler_address
+        out, address = tmp_path / "out", client.cluster.scheduler_address
         remote = dk.run(SPEC, out, scheduler=address, progress=kill_one, report=False)
     assert not victims
     assert_same(remote, dk.run(SPEC))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from joblib import Parallel, delayed
-from support import assert_same, gaussian
+from support import assert_same, dask_client, gaussian
 
 import decodekit as dk
 from decodekit.core.running import runner
@@ -85,10 +85,7 @@ def workers(request, install, eager_workers):
     if request.param == "processes":
         yield {"jobs": 2}
         return
-    from distributed import Client, LocalCluster
-
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as c, Client(c) as client:
+    with dask_client() as client:
         yield {"client": client}
 
 

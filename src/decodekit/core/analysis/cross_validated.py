@@ -67,10 +67,10 @@ class CrossValidated(Analysis):
         return [note for splitter in self.splitters(study) for note in notes_on(splitter)]
 
     def plan(self, study: Study, pipeline: Pipeline) -> list[Task]:
-        return self._blocking(study, pipeline).observed(self._problems(study))
+        return self._blocking(study, pipeline).observed(self.posed(study))
 
     def summarise(self, study: Study, pipeline: Pipeline, outputs: list) -> Findings:
-        parts = by_problem(outputs, len(self._problems(study)))
+        parts = by_problem(outputs, len(self.posed(study)))
         predictions = [out_of_fold(part, study.target) for part in parts]
         if "probabilities" in self.outputs():
             predictions = [[one.with_probabilities() for one in some] for some in predictions]
@@ -78,10 +78,10 @@ class CrossValidated(Analysis):
 
     def splitters(self, study: Study) -> list[Splitter]:
         """Of its problems, each once."""
-        return list(dict.fromkeys(problem.splitter for problem in self._problems(study)))
+        return list(dict.fromkeys(problem.splitter for problem in self.posed(study)))
 
-    def _problems(self, study: Study) -> list[Problem]:
-        """The same for all rows, so that their folds and permutations are made once."""
+    def posed(self, study: Study) -> list[Problem]:
+        """`problems`, the same for all rows, so that their folds and permutations are made once."""
         if study not in self._made:
             self._made[study] = self.problems(study)
         return self._made[study]

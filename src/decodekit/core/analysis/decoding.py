@@ -54,14 +54,14 @@ class Decoding(CrossValidated):
         return notes
 
     def plan(self, study: Study, pipeline: Pipeline) -> list[Task]:
-        blocking, problems = self._blocking(study, pipeline), self._problems(study)
+        blocking, problems = self._blocking(study, pipeline), self.posed(study)
         tasks = blocking.observed(problems)
         for number, problem in enumerate(problems if self.permutations else ()):
             tasks += blocking.permuted(number, problem, self.permutations)
         return tasks
 
     def summarise(self, study: Study, pipeline: Pipeline, outputs: list) -> Findings:
-        problems, demands = self._problems(study), self._demands(study, pipeline)
+        problems, demands = self.posed(study), self._demands(study, pipeline)
         tables = defaultdict(list)
         stage_tables = defaultdict(list)
         for problem, own in zip(problems, by_problem(outputs, len(problems)), strict=True):

@@ -33,11 +33,8 @@ class Tabulation:
         means, per_fold = [], []
         for prediction in predictions:
             # The true labels are a stack of one labeling.
-            truth, stack, own = (
-                self.target.encoded[None, prediction.rows],
-                prediction[:, :, None],
-                [],
-            )
+            truth, stack = self.target.encoded[None, prediction.rows], prediction[:, :, None]
+            own = []
             for fold, positions, part in stack.by_fold():
                 own.append(self.scorer.score_fold(truth[:, positions], part, self.target))
                 for name, value in (_which(part) | {"fold": fold}).items():

@@ -1,6 +1,7 @@
 """What a stage may know about its input, beyond the array."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -46,4 +47,9 @@ def numbered_channels(count: int) -> pd.DataFrame:
 
 def feature_table(count: int) -> pd.DataFrame:
     """The channel table of a stage's output whose rows are not the recorded channels."""
-    return pd.DataFrame(index=[f"feature {number}" for number in range(count)])
+    return pd.DataFrame(index=_feature_names(count).copy())
+
+
+@lru_cache(maxsize=8)  # every fold asks for the same names
+def _feature_names(count: int) -> pd.Index:
+    return pd.Index([f"feature {number}" for number in range(count)])

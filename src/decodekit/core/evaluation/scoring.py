@@ -69,20 +69,21 @@ def _objection(
 ) -> str:
     if metric.needs not in (None, "values", *given):
         return f"needs a decoder that gives {metric.needs}"
+    if reason := _refusal(metric, target):
+        return reason
+    for split in splits if metric.by_fold else ():
+        folds = (np.flatnonzero(split.fold_of == fold) for fold in range(split.fold_of.max() + 1))
+        reasons = (_refusal(metric, target.take(rows)) for rows in folds)
+        if (first := next(reasons)) and all(reasons):
+            return f"is averaged over folds, and {first} in a fold: use fewer `folds`"
+    return ""
+
+
+def _refusal(metric: Metric, target: Target) -> str:
     try:
         metric.check(target)
     except Unsuitable as reason:
         return str(reason)
-    for split in splits if metric.by_fold else ():
-        reasons = []
-        for fold in range(split.fold_of.max() + 1):
-            try:
-                metric.check(target.take(np.flatnonzero(split.fold_of == fold)))
-                break
-            except Unsuitable as reason:
-                reasons.append(reason)
-        else:
-            return f"is averaged over folds, and {reasons[0]} in a fold: use fewer `folds`"
     return ""
 
 

@@ -1,9 +1,6 @@
 """Fits a spec's one row as a run would, but with no trial held out."""
 
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from decodekit.core.basics.fingerprint import jsonable
 from decodekit.core.evaluation.fitting import Fitter
@@ -11,7 +8,7 @@ from decodekit.core.evaluation.pipeline import Seeds
 from decodekit.core.evaluation.tuning import best_candidates
 from decodekit.core.model.model import Model
 from decodekit.core.model.new_trials import Layout
-from decodekit.core.registry.choice import Choice
+from decodekit.core.registry.choice import Choice, is_plain
 from decodekit.core.registry.discovery import suggested_decoder
 from decodekit.core.running.plan import SMALLER
 from decodekit.core.spec.loading import load_studies
@@ -44,7 +41,7 @@ def fit_model(spec: Spec, data: Any, device: str) -> Model:
             fitter, scorer, pipeline, [study.whole], fold.train, study.target.encoded
         )
     assert pipeline.decoder
-    chain, X = replace(fitter, shared={}).upstream(pipeline, study.whole, fold, labels)
+    chain, X = fitter.upstream(pipeline, study.whole, fold, labels)
     decoder = pipeline.decoder.build(seeds.of(pipeline.decoder))
     decoder.fit(X, labels[fold.train], chain.info)
     entries = [
@@ -57,11 +54,7 @@ def fit_model(spec: Spec, data: Any, device: str) -> Model:
 
 def _stored(choice: Choice, seeds: Seeds) -> dict[str, Any]:
     """With the plain defaults written out, so that a later change to one leaves the model alone."""
-    defaults = {
-        name: value
-        for name, value in choice.resolved().items()
-        if isinstance(value, int | str) or (isinstance(value, float) and np.isfinite(value))
-    }
+    defaults = {name: value for name, value in choice.resolved().items() if is_plain(value)}
     del defaults["type"]
     return jsonable(defaults | choice.parameters(seeds.of(choice)))
 

@@ -1,4 +1,4 @@
-"""A fitted pipeline, to predict new ones."""
+"""A fitted pipeline, to predict new trials."""
 
 from dataclasses import asdict, dataclass
 from os import PathLike

@@ -115,10 +115,14 @@ def _adapted(plugin: Plugin, instance: Any) -> Any:
     return instance
 
 
+def is_plain(value: Any) -> bool:
+    """Whether it is a number or text that JSON keeps as it is."""
+    return isinstance(value, int | str) or (isinstance(value, float) and isfinite(value))
+
+
 def _stands_for_default(cls: type, name: str, value: Any) -> bool:
     """Whether it is how `run.json` writes a default that JSON lacks, such as a function or inf."""
     default = signature(cls)[name].default
-    is_plain = isinstance(default, int | str) or (isinstance(default, float) and isfinite(default))
-    if is_plain or name in SEEDS or default is Parameter.empty:
+    if is_plain(default) or name in SEEDS or default is Parameter.empty:
         return False
     return canonical(value) == canonical(default)

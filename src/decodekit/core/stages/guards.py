@@ -1,7 +1,8 @@
 """The checks wrapped round every stage's `fit`, `transform` and `predict`."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import wraps
 from typing import Any
@@ -23,7 +24,7 @@ _READERS = ("predict", "predict_proba", "predict_angle", "decision_function", "c
 
 def guard_methods(cls: type) -> None:
     """Wrap the methods that `cls` itself defines."""
-    wrappers = {"fit": _fitting, "fit_transform": _fit_transforming, "transform": _transforming}
+    wrappers: dict[str, Callable] = {"fit": _fitting, "transform": _transforming}
     wrappers |= dict.fromkeys(_READERS, _reading)
     for name, wrap in wrappers.items():
         if inspect.isfunction(method := vars(cls).get(name)):
@@ -90,40 +91,35 @@ def _begun(stage: Any, X: Any, y: Any, info: Info | None) -> tuple[Any, Any, Inf
     return X, y, info
 
 
-def _fitting(fit: Callable) -> Callable:
-    wants_info = "info" in inspect.signature(fit).parameters
-
-    @wraps(fit, updated=())
-    def checked(self: Any, X: Any, y: Any = None, info: Info | None = None, **more: Any) -> Any:
-        trials, y, info = _begun(self, X, y, info)
-        fit(self, trials, y, **more, **({"info": info} if wants_info else {}))
-        _note_columns(self, X)
-        return self
-
-    return checked
-
-
-def _fit_transforming(method: Callable) -> Callable:
+def _fitting(method: Callable, *, transforms: bool = False) -> Callable:
     wants_info = "info" in inspect.signature(method).parameters
 
     @wraps(method, updated=())
     def checked(self: Any, X: Any, y: Any = None, info: Info | None = None, **more: Any) -> Any:
         trials, y, info = _begun(self, X, y, info)
-        vars(self)[_OUTER_INFO] = info  # for a `self.fit(X, y)` inside it
-        try:
+        with _remembering(self, info) if transforms else nullcontext():
             output = method(self, trials, y, **more, **({"info": info} if wants_info else {}))
-        finally:
-            vars(self).pop(_OUTER_INFO, None)
-        _note_columns(self, X)
-        return _shaped_like(X, output)
+        vars(self).pop("feature_names_in_", None)
+        if (names := _column_names(X)) is not None:
+            self.feature_names_in_ = names
+        return _shaped_like(X, output) if transforms else self
 
     return checked
 
 
-def _note_columns(stage: Any, X: Any) -> None:
-    vars(stage).pop("feature_names_in_", None)
-    if (names := _column_names(X)) is not None:
-        stage.feature_names_in_ = names
+def fit_transforming(method: Callable) -> Callable:
+    """For a subclass's own `fit_transform`. The base's needs none: it calls guarded methods."""
+    return _fitting(method, transforms=True)
+
+
+@contextmanager
+def _remembering(stage: Any, info: Info) -> Iterator[None]:
+    """For a `self.fit(X, y)` inside `fit_transform`, which would otherwise lose `info`."""
+    vars(stage)[_OUTER_INFO] = info
+    try:
+        yield
+    finally:
+        vars(stage).pop(_OUTER_INFO, None)
 
 
 def _shaped_like(X: Any, output: Any) -> Any:

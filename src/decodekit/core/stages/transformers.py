@@ -9,6 +9,7 @@ from sklearn.utils import TransformerTags
 from decodekit.core.data.info import Info
 from decodekit.core.data.size import Size
 from decodekit.core.data.view import TrialView
+from decodekit.core.stages.guards import fit_transforming
 from decodekit.core.stages.stage import Stage
 from decodekit.errors import Unsuitable
 
@@ -27,7 +28,9 @@ class Transformer(Stage):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        cls.has_own_fit_transform |= "fit_transform" in vars(cls)
+        if "fit_transform" in vars(cls):
+            cls.has_own_fit_transform = True
+            cls.fit_transform = fit_transforming(cls.fit_transform)  # type: ignore[method-assign]
 
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
         return self

@@ -89,10 +89,8 @@ class Correlations(NoiseAnalysis):
             ),
         }
         if self.decoders:
-            decoders, y = (
-                named_decoders(self.decoders, study.seed_for()),
-                study.trials.labels[held.rows],
-            )
+            decoders = named_decoders(self.decoders, study.seed_for())
+            y = study.trials.labels[held.rows]
             angles = weight_angles(decoders, held.after, y, info)
             for pair, values in angles.groupby("pair", sort=False)["angle"]:
                 rows.append(result("weight_angle", values, pair=pair))

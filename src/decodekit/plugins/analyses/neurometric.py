@@ -82,7 +82,7 @@ class Neurometric(AcrossConditions):
     def tabulate(
         self, study: Study, pipeline: Pipeline, predictions: list[list[Prediction]]
     ) -> Findings:
-        contests = self._contests(study, self.problem(study, self.within).classes)
+        contests = self._contests(study, self.posed(study)[0].classes)
         by_pair, curves, scores = [], [], []
         for of_problems in zip(*predictions, strict=True):  # each repeat and draw
             rows, folds, wins = (_wins_of_pairs if self.refit else _wins)(study, *of_problems)
@@ -148,8 +148,8 @@ class Neurometric(AcrossConditions):
 def _wins(study: Study, prediction: Prediction) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The tested trials, their folds, and for trials x rival classes whether the trial won."""
     assert study.trials.period
-    one, scores = prediction[0, 0], prediction[0, 0].scores
-    if scores is None:
+    one = prediction[0, 0]
+    if (scores := one.scores) is None:
         scores = nearness(one.angles, study.target.classes, study.trials.period)
     return one.rows, one.folds, wins_of(scores, study.target.encoded[one.rows])
 

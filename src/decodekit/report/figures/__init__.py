@@ -4,11 +4,13 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
+from inspect import getattr_static
 from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from decodekit.core.analysis.analysis import Analysis
 from decodekit.core.registry.discovery import installed
 from decodekit.core.results.plot import Plot
 from decodekit.core.results.results import Results
@@ -76,6 +78,8 @@ def _of_analyses(results: Results, name: str, labels: list[str]) -> Iterator[Plo
         raise
     if analysis.generic_figures:
         yield from _generic(results, labels, analysis.axes)
+    if getattr_static(analysis, "figures") is vars(Analysis)["figures"]:
+        return  # it has none of its own, so its lines need not be copied out
     for plot in analysis.figures(results.of(*labels)):
         if not (isinstance(plot, Plot) and isinstance(plot.figure, Figure)):
             raise TypeError("`figures` must yield dk.Plot(name, caption, matplotlib figure)")
