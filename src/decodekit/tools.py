@@ -1,6 +1,6 @@
 """Public helpers for plugins: those of core's own rules that a plugin may need to follow."""
 
-from decodekit.core.analysis.significance import fold_interval
+from decodekit.core.analysis.significance import fold_interval, widened_by_draws
 from decodekit.core.basics.units import BIN_TOLERANCE
 from decodekit.core.data.channel_units import levelled
 from decodekit.core.data.columns import (
@@ -46,4 +46,5 @@ __all__ = [
     "spelled",
     "unknown",
     "widened",
+    "widened_by_draws",
 ]

@@ -36,15 +36,22 @@ def methods(results: Results) -> str:
             f"Scores are of pooled out-of-fold predictions{exception}, and confidence intervals "
             f"allow for overlapping training sets ({INTERVAL_SOURCE})."
         )
-    if "p" in results.summary:
+    if "null_mean" in results.summary:
         sentences.append(
-            "For p values the labels were permuted and every stage that uses them was refitted; "
+            "Where labels were clustered in time, scores were also compared with those of the same "
+            "predictions against labels permuted among neighbouring trials."
+        )
+    if "p" in results.summary and results.summary["p"].notna().any():
+        in_time = any(dataset.get("follows_time") for dataset in record["datasets"])
+        sentences.append(
+            f"For p values the labels were permuted{' among neighbours in time' * in_time} and "
+            "every stage that uses them was refitted; "
             "p = (b + 1) / (n + 1), where b of n permutations scored at least as well."
         )
     if results.cores_table("group") is not None:
         sentences.append(
             "Across datasets, scores were tested against chance by sign flips (over time, in "
-            "MNE's cluster test), and against each other by Holm-corrected paired t tests."
+            "a cluster test), and against each other by Holm-corrected paired t tests."
         )
     versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
     return " ".join([*sentences, f"Software: {versions}."])
@@ -91,9 +98,14 @@ def _method(method: dict[str, Any], entries: list[dict[str, Any]]) -> str:
 
 def _folds(dataset: dict[str, Any]) -> str:
     cv = dataset["cv"]
-    style = "contiguous" if dataset["contiguous"] else "stratified, shuffled"
+    in_stretches = dataset.get("follows_time") and not (dataset["contiguous"] or cv["group_by"])
+    style = "stratified" if in_stretches else "stratified, shuffled"
+    style = "contiguous" if dataset["contiguous"] else style
     text = "Cross-validation " + (
         "left one out" if cv["folds"] == "loo" else f"used {dataset['folds']} {style} folds"
+    )
+    text += ", filled from stretches of consecutive trials" * bool(
+        in_stretches and cv["folds"] != "loo"
     )
     text += f", repeated {cv['repeats']} times" if cv["repeats"] > 1 else ""
     text += f", with groups of {cv['group_by']} kept whole" if cv["group_by"] else ""

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 
 from decodekit.core.results.results import ALL_DATASETS, NAME_COLUMNS, STATISTICS, Results
-from decodekit.report.rows import NOT_NAMES, over, row_label, shown
+from decodekit.report.rows import NOT_NAMES, row_label, shown
 
 MOST_LINES_PER_ROW = 6
 TIME_ENDINGS = ("t_start", "t_stop")
+ONSET = "onset (s)"
+P_TITLES = {"p": "p", "p_corrected": "corrected p"}
 
 
 def brief(results: Results) -> pd.DataFrame:
@@ -18,11 +20,11 @@ def brief(results: Results) -> pd.DataFrame:
         names = results.naming(table)
         if primary := results.primary_metric(analysis):
             metrics = results.record["metrics"][analysis]
-            if table[table["metric"] == primary].duplicated(_course_names(table)).any():
+            if _has_courses(table, primary):
                 parts.append(_with_onsets(results, _peaks(results, table, primary)))
                 parts += [_peaks(results, table, n) for n in metrics["listed"] if n != primary]
             else:
-                parts.append(table[table["metric"].isin(metrics["shown"])])
+                parts.append(_one_test_each(table[table["metric"].isin(metrics["shown"])]))
         else:
             lines = table.groupby([*names, "metric"], dropna=False)["mean"].transform("size")
             few = table[lines <= MOST_LINES_PER_ROW]
@@ -31,7 +33,8 @@ def brief(results: Results) -> pd.DataFrame:
             )
     table = pd.concat(parts, ignore_index=True)
     if "n" in table and "sem" in table:
-        means = table["n"].map("mean of {:.0f}".format, na_action="ignore")
+        means = table["n"].map("mean of {:.0f}".format, na_action="ignore").astype(object)
+        means += table["dataset"].str.removeprefix(ALL_DATASETS)
         table = table.assign(dataset=means.fillna(table["dataset"])).drop(columns=["n", "sem"])
     return table
 
@@ -42,12 +45,24 @@ def _course_names(table: pd.DataFrame) -> list[str]:
 
 
 def _peaks(results: Results, table: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Each row's best window."""
+    """Each row's best window, without the p and the interval that ignore its being the best."""
     sign = results.metric(table["analysis"].iloc[0], metric).sign
     lines = table[table["metric"] == metric]
     merits = lines.assign(mean=(sign * lines["mean"]).fillna(-np.inf))
     best = merits.groupby(_course_names(table), sort=False, dropna=False)["mean"].idxmax()
-    return table.loc[best].assign(metric=f"{'peak' if sign > 0 else 'least'} {metric}")
+    peaks = table.loc[best].drop(columns=["p", "ci_low", "ci_high"], errors="ignore")
+    return peaks.assign(metric=f"{'peak' if sign > 0 else 'least'} {metric}")
+
+
+def _has_courses(table: pd.DataFrame, metric: str) -> bool:
+    return bool(table[table["metric"] == metric].duplicated(_course_names(table)).any())
+
+
+def _one_test_each(table: pd.DataFrame) -> pd.DataFrame:
+    """With `p` alone where that is all that the corrected one is."""
+    if "p" in table and "p_corrected" in table and not (table["p_corrected"] > table["p"]).any():
+        return table.drop(columns="p_corrected")
+    return table
 
 
 def overview(results: Results) -> pd.DataFrame:
@@ -67,8 +82,9 @@ def overview(results: Results) -> pd.DataFrame:
         text["95% CI"] = _ranges(table["ci_low"], table["ci_high"], ".3f")
     if "chance" in table:
         text["chance"] = table["chance"].map("{:.3f}".format, na_action="ignore")
-    if "p_corrected" in table:
-        text["corrected p"] = table["p_corrected"].map("{:.3g}".format, na_action="ignore")
+    for name, title in P_TITLES.items():
+        if name in table:
+            text[title] = table[name].map("{:.3g}".format, na_action="ignore")
     text["note"] = table["uses_test_labels"].map({True: "control: uses test labels"})
     return text.dropna(axis=1, how="all").fillna("")
 
@@ -82,7 +98,7 @@ def differences(results: Results) -> pd.DataFrame:
         glance, primary = results.at_a_glance(label), results.primary_metric(label)
         has_axes = glance[glance["metric"] == primary].duplicated(results.naming(glance)).any()
         if primary and not has_axes:
-            is_shown = (table["dataset"] == ALL_DATASETS) == ("n" in glance)
+            is_shown = table["dataset"].isin(glance["dataset"])
             lines = table[is_shown & (table["metric"] == primary)]
             facts = results.metric(label, primary)
             parts.append(lines.assign(metric=facts.words + ", lower is better" * (facts.sign < 0)))
@@ -116,16 +132,26 @@ def headline(results: Results) -> str:
     sentence = f"{metric.title} {best['mean']:{style}} against {best['chance']:{style}} by chance"
     sentence += ", where lower is better" * (metric.sign < 0)
     facts = [row_label(best[list(columns)].to_dict())]
-    if "n" in table:
-        facts.append(f"mean of {over(table)}")
+    if pd.notna(best.get("n")):
+        facts.append(f"mean of {best['n']:.0f} datasets")
     if pd.notna(best.get("t_stop")):
         facts.append(f"{best['t_start']:g} to {best['t_stop']:g} s")
-    if pd.notna(best.get("p_corrected")):
-        facts.append(f"corrected p = {best['p_corrected']:.3g}")
+    p = "p_corrected" if _has_courses(table, primary) or "p" not in table else "p"
+    if pd.notna(best.get(p)):
+        facts.append(f"{P_TITLES[p]} = {best[p]:.3g}")
     caveat = (
         f" This is the best of {len(table)} results, so it is optimistic." if len(table) > 1 else ""
     )
-    return f"{sentence} ({'; '.join(facts)}).{caveat}"
+    return f"{sentence} ({'; '.join(facts)}).{_on_drift(results, best['dataset'])}{caveat}"
+
+
+def _on_drift(results: Results, dataset: str) -> str:
+    """A warning, if the labels of this dataset, or of one of these sessions, follow the clock."""
+    for one in results.record["datasets"]:
+        if one.get("confound") and dataset in (one["dataset"], one["sessions"]):
+            where = "" if dataset == one["dataset"] else f" in {one['dataset']}"
+            return f" Slow drift may explain this score, because {one['confound']}{where}."
+    return ""
 
 
 def _with_onsets(results: Results, peaks: pd.DataFrame) -> pd.DataFrame:
@@ -133,8 +159,13 @@ def _with_onsets(results: Results, peaks: pd.DataFrame) -> pd.DataFrame:
         return peaks
     names = [*results.naming(latency), *(n for n in _course_names(peaks) if n in latency)]
     names = list(dict.fromkeys(names))
-    onsets = latency[[*names, "onset"]].rename(columns={"onset": "onset (s)"})
-    return peaks.merge(onsets, "left", names) if set(names) <= set(peaks) else peaks
+    text = latency["onset"].map(shown, na_action="ignore").astype(object)
+    onsets = latency[names].assign(**{ONSET: text.fillna(latency.get("onset_note", ""))})
+    if set(names) <= set(peaks):
+        peaks = peaks.merge(onsets, "left", names)
+    if "n" in peaks:  # the test across sessions is of clusters, whose edges are no onsets
+        peaks.loc[peaks["n"].notna(), ONSET] = "by dataset, in latency.csv"
+    return peaks
 
 
 def _named(results: Results, table: pd.DataFrame) -> pd.DataFrame:

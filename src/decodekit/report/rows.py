@@ -36,4 +36,8 @@ def shown(value: Any) -> str:
 
 def over(table: pd.DataFrame) -> str:
     """What the spread of an `at_a_glance` table is taken over."""
-    return f"{table['n'].max():.0f} datasets" if "n" in table else "folds"
+    if "n" not in table:
+        return "folds"
+    if table["n"].nunique(dropna=False) == 1:
+        return f"{table['n'].max():.0f} datasets"
+    return "datasets" + " (for a single one, over folds)" * bool(table["n"].isna().any())

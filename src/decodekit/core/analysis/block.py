@@ -11,6 +11,7 @@ from decodekit.core.analysis import block_memory
 from decodekit.core.analysis.analysis import Task
 from decodekit.core.analysis.details import Details
 from decodekit.core.basics.fingerprint import digest
+from decodekit.core.basics.seeds import Purpose
 from decodekit.core.data.prediction import Output, Prediction, side_by_side
 from decodekit.core.data.targets import Classes
 from decodekit.core.evaluation.adapting import refit_offsets
@@ -45,6 +46,7 @@ class Block(Task):
     labelings: np.ndarray | None = None  # the encoded target, permuted: P x trials
     rows: np.ndarray | None = None  # as in `Problem`
     is_tuned: bool = False
+    is_centred: bool = False  # its labelings' scores are less what each would score by luck
     # Its place in the analysis.
     problem: int = 0
     first_window: int = 0
@@ -62,7 +64,7 @@ class Block(Task):
     def identity(self) -> str:
         demands, scorer = self.demands, self.demands.scorer
         kept = [sorted(demands.outputs), demands.weights]
-        returned = kept if self.labelings is None else scorer.identity
+        returned = kept if self.labelings is None else [scorer.identity, self.is_centred]
         tuned_by = self.is_tuned and scorer.primary_alone.identity
         return digest(self.fit_identity, [demands.test_windows, returned, tuned_by])
 
@@ -92,8 +94,7 @@ class Block(Task):
         if self.labelings is not None:
             fitter.outputs = self.demands.scorer.outputs
             prediction = self._prediction(fitter, pipeline, self.labelings)
-            truth = self.labelings[:, prediction.rows]
-            return self.demands.scorer.score(truth, prediction, study.target)
+            return self._scores(self.labelings[:, prediction.rows], prediction, study)
         details = Details(study, pipeline, data)
         fitter.outputs, fitter.keeps_weights = self.demands.outputs, self.demands.weights
         fitter.on_fit = details.add
@@ -111,6 +112,13 @@ class Block(Task):
 
     def details_in(self, output: Any) -> Any:
         return output[1]
+
+    def _scores(self, truths: np.ndarray, prediction: Prediction, study: Study) -> np.ndarray:
+        scorer, seed = self.demands.scorer, study.seed_for(Purpose.CHANCE)
+        scores = scorer.score(truths, prediction, study.target)
+        for i, truth in enumerate(truths if self.is_centred else ()):
+            scores[:, :, i] -= scorer.by_luck(truth, prediction[:, :, i], study.target, seed)
+        return scores
 
     def _run_among(self, rows: np.ndarray, study: Study, pipeline: Pipeline, shared: dict) -> Any:
         split = self.split.among(rows)

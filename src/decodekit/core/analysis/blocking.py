@@ -24,7 +24,7 @@ from decodekit.core.evaluation.study import Study, Window
 from decodekit.core.evaluation.tuning import fits_per_fold
 from decodekit.core.registry.expansion import refuse_too_many_jobs
 from decodekit.core.splitting.folds import Split
-from decodekit.core.splitting.nulls import null_orders
+from decodekit.core.splitting.nulls import is_thinned, null_orders
 from decodekit.core.splitting.splitter import Splitter
 from decodekit.errors import Unsuitable
 from decodekit.io.limits import require
@@ -73,7 +73,7 @@ class Blocking:
             raise Unsuitable("a problem among some trials cannot be permuted")
         needed = BYTES_TO_PERMUTE * count * len(self.study.trials)
         require(needed, f"drawing {count:,} permutations", "Use fewer")
-        done = 0
+        done, is_centred = 0, is_thinned(problem.splitter, count)
         for split, labelings in _null(problem.splitter, self.study.target, count):
             for first, windows in self._window_pieces(len(labelings)):
                 size = self._labelings_per_block(split, windows)
@@ -83,6 +83,7 @@ class Blocking:
                         "problem": number,
                         "first_window": first,
                         "first_labeling": done + offset,
+                        "is_centred": is_centred,
                     }
                     yield self._block(split, split.folds, windows, labelings=some, **place)
             done += len(labelings)

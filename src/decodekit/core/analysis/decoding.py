@@ -1,8 +1,9 @@
 """The base of analyses that score a decoder by the spec's metrics."""
 
 from collections import defaultdict
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
+import numpy as np
 import pandas as pd
 from pydantic import Field
 
@@ -17,8 +18,12 @@ from decodekit.core.analysis.tabulation import Tabulation
 from decodekit.core.basics.frames import prefixed, stacked
 from decodekit.core.basics.parameters import plugin
 from decodekit.core.evaluation.pipeline import Pipeline
+from decodekit.core.evaluation.problem import Problem
 from decodekit.core.evaluation.scoring import Scorer
 from decodekit.core.evaluation.study import Study
+from decodekit.core.splitting.notes import notes_on_null
+from decodekit.core.splitting.nulls import is_thinned
+from decodekit.errors import Unsuitable
 
 
 @plugin
@@ -44,10 +49,23 @@ class Decoding(CrossValidated):
     def scorer(self, study: Study, pipeline: Pipeline) -> Scorer:
         return self._scorer(study, pipeline, study.metrics)
 
+    def check(self, study: Study, pipeline: Pipeline) -> None:
+        super().check(study, pipeline)
+        for splitter in self.splitters(study) if self.permutations else ():
+            if splitter.confound and splitter.timeline.is_certain:
+                raise Unsuitable(
+                    f"{splitter.confound}, so slow drift cannot be told from the label, and no "
+                    "permutation test is valid. If the order of the trials does not matter, set "
+                    "`dataset.ordered: false`",
+                    key="permutations",
+                )
+
     def notes(self, study: Study, pipeline: Pipeline) -> list[str]:
         notes = super().notes(study, pipeline) + self.scorer(study, pipeline).notes
         if self.permutations and 1 / (self.permutations + 1) > ALPHA:
             notes.append(f"With {self.permutations} permutations, p cannot reach {ALPHA}.")
+        for problem in filter(self._is_tested, self.posed(study)):
+            notes += notes_on_null(problem.splitter, self.permutations)
         if self.evidence and not self._demands(study, pipeline).evidence:
             decoder = pipeline.columns["decoder"]
             notes.append(f"There is no evidence of {decoder}, which gives no class scores.")
@@ -56,8 +74,9 @@ class Decoding(CrossValidated):
     def plan(self, study: Study, pipeline: Pipeline) -> list[Task]:
         blocking, problems = self._blocking(study, pipeline), self.posed(study)
         tasks = blocking.observed(problems)
-        for number, problem in enumerate(problems if self.permutations else ()):
-            tasks += blocking.permuted(number, problem, self.permutations)
+        for number, problem in enumerate(problems):
+            if self._is_tested(problem):
+                tasks += blocking.permuted(number, problem, self.permutations)
         return tasks
 
     def summarise(self, study: Study, pipeline: Pipeline, outputs: list) -> Findings:
@@ -67,7 +86,7 @@ class Decoding(CrossValidated):
         for problem, own in zip(problems, by_problem(outputs, len(problems)), strict=True):
             fitted = [(block, block.details_in(out)) for block, out in own if block.has_details]
             details, of_stages = detail_tables(study, fitted)
-            for name, table in (self._tables(study, demands, own) | details).items():
+            for name, table in (self._tables(study, problem, demands, own) | details).items():
                 tables[name].append(prefixed(table, problem.names))
             for name, table in of_stages.items():
                 stage_tables[name].append(prefixed(table, problem.names))
@@ -77,14 +96,21 @@ class Decoding(CrossValidated):
             whole[f"stage_{name}" if name in whole else name] = stacked(parts)
         return Findings(*main, whole)
 
-    def _tables(self, study: Study, demands: Demands, outputs: Outputs) -> dict[str, pd.DataFrame]:
-        """Of one problem."""
+    def _tables(
+        self, study: Study, problem: Problem, demands: Demands, outputs: Outputs
+    ) -> dict[str, pd.DataFrame]:
         windows, null = self.windows(study), None
         scored = Tabulation(study, out_of_fold(outputs, study.target), windows, demands)
-        if self.permutations:
+        further: dict[str, Any] = scored.levels(problem.splitter if problem.rows is None else None)
+        if self._is_tested(problem):
             n_windows, n_tested, n_metrics = scored.mean.shape
             null = null_scores(outputs, (n_windows, n_tested, self.permutations, n_metrics))
-        tables = {"summary": scored.summary(null, self.correction), "scores": scored.scores()}
+            if is_thinned(problem.splitter, self.permutations):
+                null += scored.by_luck()[:, :, None]
+            further |= scored.tests(null, self.correction)
+        elif self.permutations:
+            further |= {"p": np.nan, "p_corrected": np.nan}
+        tables = {"summary": scored.summary(further), "scores": scored.scores()}
         if not demands.test_windows:
             tables["predictions"] = scored.predicted()
         if demands.evidence:
@@ -92,10 +118,15 @@ class Decoding(CrossValidated):
         if windows == [study.whole]:
             tables["confusion"] = scored.confusion()
         if self.finds_onset:
-            # A cluster's edge is no onset.
-            by_p = self.permutations > 0 and self.correction == "max"
-            tables["latency"] = latency(tables["summary"], demands.scorer, by_p=by_p)
+            why_not = (
+                "drift may explain it" if problem.splitter.confound else "needs `permutations`"
+            )
+            p = why_not if null is None else scored.tests(null, "max")["p_corrected"].ravel()
+            tables["latency"] = latency(tables["summary"], demands.scorer, p)
         return tables
+
+    def _is_tested(self, problem: Problem) -> bool:
+        return self.permutations > 0 and not problem.splitter.confound
 
     def _demands(self, study: Study, pipeline: Pipeline) -> Demands:
         scorer, given = self.scorer(study, pipeline), self._given_outputs(study, pipeline)

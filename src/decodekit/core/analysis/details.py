@@ -13,6 +13,7 @@ from decodekit.core.evaluation.study import Study, Window
 from decodekit.core.splitting.folds import Fold
 
 PLACE_COLUMNS = ("area", "rf_x", "rf_y", "rf_size")  # of the channel table, for drawing selections
+ROUNDING = 1e-4  # of scores in single precision, as a share of their largest component
 
 
 class Details:
@@ -72,13 +73,16 @@ class Details:
         return placed
 
     def _pattern(self, fitted: Fitted, fold: Fold, window: Window) -> np.ndarray:
-        """Haufe's pattern: the slope of each recorded channel and bin on each class's score."""
+        """Haufe's pattern: the regression of each recorded channel and bin on the class scores."""
         assert fitted.training_scores is not None
-        scores = fitted.training_scores - fitted.training_scores.mean(axis=1, keepdims=True)
+        scores = fitted.training_scores.astype(float)
+        scores -= scores.mean(axis=1, keepdims=True)
         scores -= scores.mean(axis=0)
-        squares = (scores**2).sum(axis=0)
+        inverse = np.linalg.pinv(scores, rcond=ROUNDING)
+        if len(inverse) == 2:  # they are one score and its negative, which would share the slope
+            inverse *= 2
         X = np.ascontiguousarray(self.data[fold.train, :, slice(*window)])
-        slopes = (scores / np.where(squares > 0, squares, np.inf)).T @ X.reshape(len(X), -1)
+        slopes = inverse.astype(np.result_type(X.dtype, np.float32)) @ X.reshape(len(X), -1)
         return slopes.reshape(-1, *X.shape[1:])
 
 

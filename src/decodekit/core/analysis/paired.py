@@ -42,6 +42,11 @@ def over_folds(
     # Folds can agree by luck, but a difference in accuracy is no surer than the trials behind it.
     share = stats["mean"].abs() * stats.index.get_level_values("metric").isin(shares)
     error = np.maximum(error, np.sqrt((share * (1 - share)).clip(lower=0) / n_trials))
+    for scores in (ours, theirs):  # a mean of a few random draws has its own error
+        if "draw" in scores and scores["draw"].nunique() > 1:
+            by_draw = scores.groupby([*axes, "draw"], sort=False, dropna=False)["score"].mean()
+            luck = by_draw.groupby(axes, sort=False, dropna=False).sem()
+            error = np.hypot(error, luck.reindex(error.index))
     return pd.DataFrame(t_test(stats["mean"], error, n_scores)).reset_index()
 
 

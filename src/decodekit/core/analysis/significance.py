@@ -23,19 +23,22 @@ def corrected_by_maximum(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
 
 def corrected_by_clusters(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
     """Each cluster of adjacent windows, by its mass, against each permutation's heaviest."""
-    from scipy.ndimage import label
-
     # The threshold treats the true labels as one more permutation, which keeps the test exact.
     maps = np.concatenate([observed[..., None], null], axis=-1)
     excess = maps - maps.mean(axis=-1, keepdims=True)
     above = maps > np.quantile(maps, 1 - CLUSTER_FORMING_P, axis=-1, keepdims=True) + TIE
 
-    def masses(i: int) -> np.ndarray:
-        clusters = label(above[..., i])[0]
-        return np.bincount(clusters.ravel(), (excess[..., i] * above[..., i]).ravel())[clusters]
+    masses = (cluster_masses(excess[..., i], above[..., i]) for i in range(maps.shape[-1]))
+    own = next(masses)
+    return p_values(own, np.array([permuted.max() for permuted in masses]))
 
-    heaviest = np.array([masses(i).max() for i in range(1, maps.shape[-1])])
-    return p_values(masses(0), heaviest)
+
+def cluster_masses(values: np.ndarray, is_above: np.ndarray) -> np.ndarray:
+    """For each window, the sum of `values` over its cluster of adjacent ones; 0 outside any."""
+    from scipy.ndimage import label
+
+    clusters = label(is_above)[0]
+    return np.bincount(clusters.ravel(), (values * is_above).ravel())[clusters]
 
 
 def permutation_test(observed: np.ndarray, null: np.ndarray, correction: str) -> np.ndarray:
@@ -59,6 +62,16 @@ def fold_interval(mean: Any, sd: Any, n_folds: Any, n_scores: Any) -> np.ndarray
     """2 x ..., the 95% limits of a mean of `n_scores` scores from `n_folds`-fold splits."""
     half = stdtrit(n_scores - 1, (1 + CONFIDENCE) / 2) * standard_error(sd, n_folds, n_scores)
     return np.stack([mean - half, mean + half])
+
+
+def widened_by_draws(limits: Any, mean: Any, by_draw: Any) -> np.ndarray:
+    """95% `limits`, 2 x ..., that also allow for the luck of the few draws that were averaged."""
+    count = len(by_draw)
+    if count < 2:
+        return np.asarray(limits)
+    half = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * np.std(by_draw, axis=0, ddof=1) / count**0.5
+    below, above = np.hypot(np.asarray(limits) - mean, half)
+    return np.stack([mean - below, mean + above])
 
 
 def binomial_interval(share: np.ndarray, n_trials: int) -> np.ndarray:

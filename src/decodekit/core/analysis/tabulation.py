@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ from scipy.special import log_softmax
 from decodekit.core.analysis import significance
 from decodekit.core.analysis.block import Demands
 from decodekit.core.basics.frames import long_table, stacked, taken
+from decodekit.core.basics.seeds import Purpose
 from decodekit.core.data.prediction import Prediction
-from decodekit.core.evaluation.scoring import mean_of_defined
+from decodekit.core.evaluation.scoring import SHUFFLES, mean_of_defined
 from decodekit.core.evaluation.study import Study, Window
+from decodekit.core.splitting.nulls import exchange_for
+from decodekit.core.splitting.splitter import Splitter
 
 
 class Tabulation:
@@ -42,21 +46,53 @@ class Tabulation:
             means.append(self.scorer.score(truth, stack, self.target, own)[:, :, 0])
             per_fold += own
         self.mean, self.per_fold = np.mean(means, axis=0), np.concatenate(per_fold, axis=2)
+        draws = np.array([one.draw for one in predictions])
+        self.by_draw = [np.mean(np.compress(draws == d, means, 0), axis=0) for d in set(draws)]
 
-    def summary(self, null: np.ndarray | None, correction: str) -> pd.DataFrame:
+    def levels(self, splitter: Splitter | None) -> dict[str, np.ndarray]:
+        """`chance`; and in the folds of `splitter`, `null_mean` if drift could lift it."""
+        chance, signs = self.scorer.chance(self.predictions[0], self.target), self.scorer.signs
+        if splitter is None or splitter.confound:
+            return {"chance": chance}
+        if splitter.schedule.is_clustered:
+            null = self._null_mean(splitter)
+            return {"chance": signs * np.fmax(signs * chance, signs * null), "null_mean": null}
+        if self.study.needs_null:
+            return {"chance": chance, "null_mean": self._null_mean(splitter)}
+        return {"chance": chance}
+
+    def _null_mean(self, splitter: Splitter) -> np.ndarray:
+        """The predictions' score against labels traded between neighbours in time.
+
+        Nothing is refitted. Neighbours are tested in the same fold, so without a signal this has
+        the expectation of the true score, whatever the drift.
+        """
+        count, scores = ceil(SHUFFLES / len(self.predictions)), []
+        exchanges = {split.repeat: exchange_for(splitter, split, 1) for split in splitter.splits}
+        for one in self.predictions:
+            orders = exchanges[one.repeat].orders(count, Purpose.CHANCE, one.repeat, one.draw)
+            truths = self.target.permuted(orders[:, one.rows])
+            scores.append(self.scorer.mean_against(truths, one, self.target))
+        return mean_of_defined(scores)
+
+    def by_luck(self) -> np.ndarray:
+        seed, target = self.study.seed_for(Purpose.CHANCE), self.target
+        return mean_of_defined(
+            [self.scorer.by_luck(target.encoded[p.rows], p, target, seed) for p in self.predictions]
+        )
+
+    def summary(self, further: dict[str, Any]) -> pd.DataFrame:
+        """With `further` columns, of levels and tests."""
         n_scores = np.count_nonzero(~np.isnan(self.per_fold), axis=2)
         with np.errstate(divide="ignore", invalid="ignore"):
             deviations = (
                 self.per_fold - mean_of_defined(np.moveaxis(self.per_fold, 2, 0))[:, :, None]
             )
             sd = np.sqrt(np.nansum(deviations**2, axis=2) / (n_scores - 1).clip(min=0))
-        chance = self.scorer.chance(self.predictions[0], self.target)
-        values = {"mean": self.mean, "sd": sd, "chance": chance}
-        if null is not None:
-            values |= self._tests(null, correction)
-        return long_table([*self.axes, self.metric_axis], values | self._interval(sd, n_scores))
+        values = {"mean": self.mean, "sd": sd} | further | self._interval(sd, n_scores)
+        return long_table([*self.axes, self.metric_axis], values)
 
-    def _tests(self, null: np.ndarray, correction: str) -> dict[str, np.ndarray]:
+    def tests(self, null: np.ndarray, correction: str) -> dict[str, np.ndarray]:
         """Each metric in its own direction."""
         observed, null = self.mean * self.scorer.signs, null * self.scorer.signs
         tests = [
@@ -74,6 +110,7 @@ class Tabulation:
         least, most = significance.binomial_interval(self.mean[..., shares], n_trials)
         low[..., shares] = np.fmin(low[..., shares], least)
         high[..., shares] = np.fmax(high[..., shares], most)
+        low, high = significance.widened_by_draws([low, high], self.mean, self.by_draw)
         lowest, highest = np.transpose([metric.bounds for metric in self.scorer.metrics])
         return {"ci_low": low.clip(min=lowest), "ci_high": high.clip(max=highest)}
 

@@ -15,6 +15,7 @@ class Purpose(IntEnum):
     PAIRING = 5
     PER_CLASS = 6
     CLASS_SHARES = 7
+    CHANCE = 8
 
 
 def derived_seed(*parts: int) -> int:

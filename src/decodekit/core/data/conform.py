@@ -15,7 +15,7 @@ from decodekit.core.data.recordings import Recording, Signal, Spikes
 from decodekit.core.data.request import Request
 from decodekit.core.data.selection import Selection, drop_missing, with_unique_ids
 from decodekit.core.data.spikes import cut_spikes
-from decodekit.core.data.timing import span
+from decodekit.core.data.timing import ordered_by, span
 from decodekit.core.data.trials import Trials, has_no_ids
 from decodekit.errors import DecodekitError
 
@@ -72,13 +72,15 @@ def conform(
         "excluded": log,
         "notes": (*notes, *grid.notes),
     }
+    if request.ordered is not None:
+        fields["ordered"] = request.ordered
     if isinstance(source, Trials):
         onsets = None if source.onsets is None else source.onsets[trials.rows]
         return replace(source, data=data, onsets=onsets, **fields)
     onsets = source.events[trials.rows] if source.shared_clock else None
-    ordered = onsets is not None and bool((np.diff(onsets) >= 0).all())
+    fields.setdefault("ordered", ordered_by(onsets))
     fields |= {"subject": source.subject, "numbered": _only_numbered(source)}
-    return Trials(data, onsets=onsets, ordered=ordered, **fields)
+    return Trials(data, onsets=onsets, **fields)
 
 
 def _checked(source: Spikes | Signal) -> Spikes | Signal:

@@ -19,6 +19,9 @@ class Dataset:
     citation: ClassVar[str] = ""
     # The endings of the files that it reads when a spec gives no `type`; "/" is any folder.
     suffixes: ClassVar[tuple[str, ...]] = ()
+    # The keys that say which recording it reads; by default all. Datasets that differ only in other
+    # keys, such as the aligning event, are not averaged as sessions.
+    recording_keys: ClassVar[tuple[str, ...] | None] = None
 
     def load(self, request: Request) -> Trials | Spikes | Signal:
         """Return the data. The request may be used to read less, but need not be applied."""

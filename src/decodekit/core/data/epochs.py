@@ -6,6 +6,7 @@ import mne
 import numpy as np
 import pandas as pd
 
+from decodekit.core.data.timing import ordered_by
 from decodekit.errors import DecodekitError
 
 BRAIN_TYPES = {"meg", "mag", "grad", "eeg", "csd", "seeg", "ecog", "dbs", "hbo", "hbr"}
@@ -44,7 +45,7 @@ def fields_of_epochs(epochs: Any, all_channels: bool) -> dict[str, Any]:
         "table": table,
         "channels": channels[keep],
         "onsets": onsets,
-        "ordered": onsets is not None and bool((np.diff(onsets) >= 0).all()),
+        "ordered": ordered_by(onsets),
         "excluded": log,
     }
 

@@ -54,6 +54,14 @@ class Prediction:
         """Part of a stack, by an index of its leading axes."""
         return replace(self, **{name: array[leading] for name, array in self.arrays.items()})
 
+    def for_labelings(self, count: int) -> Self:
+        """A stack of windows x test windows, the same along a third axis. Nothing is copied."""
+        repeated: dict[str, Any] = {
+            name: np.broadcast_to(array[:, :, None], (*array.shape[:2], count, *array.shape[2:]))
+            for name, array in self.arrays.items()
+        }
+        return replace(self, **repeated)
+
     def of_trials(self, positions: np.ndarray | slice) -> Self:
         """Some of its trials, by their positions among them."""
         taken = {

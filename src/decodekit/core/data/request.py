@@ -20,6 +20,7 @@ class Request(BaseModel):
     channel_table: a CSV file with more channel columns.
     period: labels are angles that repeat after this much.
     kind: counts are rebinned by sum, continuous data by mean.
+    ordered: whether the stored order of the trials is that of the recording.
     """
 
     model_config = STRICT
@@ -32,3 +33,4 @@ class Request(BaseModel):
     channel_table: Path | None = None
     period: PositiveFloat | None = None
     kind: Kind | None = None
+    ordered: bool | None = None

@@ -81,3 +81,8 @@ def bin_factor(bin: float | None, dt: float) -> int:
 def span(window: tuple[float, float]) -> str:
     """A window in words."""
     return f"{tidy(window[0]):.7g} to {tidy(window[1]):.7g} s"
+
+
+def ordered_by(onsets: np.ndarray | None) -> bool | None:
+    """`Trials.ordered`: true if the onsets rise. Other rows prove nothing either way."""
+    return True if onsets is not None and (np.diff(onsets) >= 0).all() else None

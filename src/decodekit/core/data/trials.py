@@ -52,7 +52,8 @@ class Trials:
     table, channels: a row per trial and per channel, indexed by the file's own ids.
     period: labels are angles that repeat after this much.
     onsets: each trial's aligning event on the recording's clock, if the file has one.
-    ordered: rows are in the order in which they were recorded.
+    ordered: whether the trials' order is that of the recording: of `onsets`, or else of the rows.
+        By default it is taken to be, but trials that are sorted by class then get no p value.
     simultaneous: channels were recorded together, so noise correlations are real.
     simulated: the data come from a simulation, and results must say so.
     subject: the animal or person. A model refuses another's data unless told otherwise.
@@ -73,7 +74,7 @@ class Trials:
     channels: pd.DataFrame = None
     period: float | None = None
     onsets: np.ndarray | None = None
-    ordered: bool = False
+    ordered: bool | None = None
     simultaneous: bool = True
     simulated: bool = False
     subject: str | None = None

@@ -16,6 +16,9 @@ from decodekit.core.splitting.folds import Split
 from decodekit.core.stages.metric import Metric
 from decodekit.errors import Unsuitable
 
+STACK_VALUES = 2**20  # of predictions that are scored at once against other labels
+SHUFFLES = 24  # whose luck adds a twentieth to the variance of a score minus their mean
+
 
 @dataclass(frozen=True)
 class Metrics:
@@ -140,6 +143,22 @@ class Scorer:
 
     def score_fold(self, truth: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
         return np.stack([m.score_stack(truth, prediction, target) for m in self.metrics], axis=-1)
+
+    def mean_against(
+        self, truths: np.ndarray, prediction: Prediction, target: Target
+    ) -> np.ndarray:
+        """Of one stack, windows x test windows x trials: its mean score against many labelings."""
+        step = max(1, STACK_VALUES // max(array.size for array in prediction.arrays.values()))
+        pieces = (truths[first : first + step] for first in range(0, len(truths), step))
+        scores = [self.score(some, prediction.for_labelings(len(some)), target) for some in pieces]
+        return mean_of_defined(np.moveaxis(np.concatenate(scores, axis=2), 2, 0))
+
+    def by_luck(
+        self, truth: np.ndarray, prediction: Prediction, target: Target, seed: int
+    ) -> np.ndarray:
+        """What such a stack scores whichever trial has which label: by how often it says each."""
+        shuffled = np.random.default_rng(seed).permuted(np.tile(truth, (SHUFFLES, 1)), axis=1)
+        return self.mean_against(shuffled, prediction, target)
 
     def chance(self, tested: Prediction, target: Target) -> np.ndarray:
         """For the trials of `tested`."""

@@ -22,7 +22,9 @@ from decodekit.core.evaluation.scoring import Metrics
 from decodekit.core.registry.expansion import Varied
 from decodekit.core.registry.source import Source
 from decodekit.core.splitting.cv import Cv
-from decodekit.core.splitting.splitter import Splitter
+from decodekit.core.splitting.grouping import named_groups
+from decodekit.core.splitting.splitter import Basis, Splitter
+from decodekit.core.splitting.timeline import Timeline
 from decodekit.core.splitting.transfer import TransferSplitter
 from decodekit.errors import DecodekitError, Unsuitable, listing
 from decodekit.numerics.classes import codes_of, shuffle_within
@@ -53,6 +55,7 @@ class Study:
     seed: int
     varied: Varied  # the alternatives of `each` that it took, those of its dataset too
     device: str = "cpu"
+    needs_null: bool = False  # its scores will be tested across sessions against what drift gives
 
     def __post_init__(self) -> None:
         if self.trials.labels is None:
@@ -68,11 +71,18 @@ class Study:
     def identity(self) -> str:
         """Equal for studies in which a pipeline gives the same predictions."""
         folds_are_fixed = bool(self.cv.group_by and self.cv.has_given_folds)
-        return canonical([self.fingerprint, self.seed, self.cv, self.device, folds_are_fixed])
+        settings = [self.seed, self.cv, self.device, folds_are_fixed, self.trials.ordered]
+        return canonical([self.fingerprint, *settings])
 
     @cached_property
     def splitter(self) -> Splitter:
-        return Splitter(self.trials, self.target, self.cv, self.seed)
+        return Splitter(self._basis)
+
+    @cached_property
+    def _basis(self) -> Basis:
+        trials, cv = self.trials, self.cv
+        groups = None if cv.group_by is None else named_groups(trials.table, cv.group_by)
+        return Basis(self.target, Timeline.of(trials, self.target.strata), groups, cv, self.seed)
 
     def problem(
         self,
@@ -86,15 +96,14 @@ class Study:
 
         adapt: refit the class offsets, cross-validated within the test trials.
         """
-        basis = self.trials, self.target, self.cv, self.seed
         if within:
             if train or test or adapt:
                 message = "`within` cannot go with `train`, `test` or `adapt`"
                 raise DecodekitError(message, key="within")
-            return Problem(Splitter(*basis, np.flatnonzero(self.matching(within, "within"))))
+            return Problem(Splitter(self._basis, np.flatnonzero(self.matching(within, "within"))))
         if train and test:
             trains, tests = self.matching(train, "train"), self.matching(test, "test")
-            return Problem(TransferSplitter(*basis, trains=trains, tests=tests, adapt=adapt))
+            return Problem(TransferSplitter(self._basis, trains=trains, tests=tests, adapt=adapt))
         if train or test or adapt:
             raise DecodekitError("give both `train` and `test`")
         return Problem(self.splitter)
@@ -174,7 +183,7 @@ class Study:
 
         Stages that learn from labels get the calibration share, by default half of the trials.
         """
-        rows = fitted = np.arange(len(self.trials))
+        rows = fitted = self.splitter.rows
         learners = [c.example for c in pipeline.upstream if not c.example.resamples]
         if self.cv.calibration or any(stage.uses_labels for stage in learners):
             share = self.cv.calibration or 0.5
@@ -209,7 +218,7 @@ class Study:
 
 def _fingerprint(trials: Trials) -> str:
     """A hash of everything in `trials` that can change a result."""
-    facts = [trials.bin, trials.start, trials.kind, trials.period, trials.ordered]
+    facts = [trials.bin, trials.start, trials.kind, trials.period, bool(trials.ordered)]
     tables = [_table_text(trials.table), _table_text(trials.channels)]
     return digest(trials.data, trials.labels, trials.onsets, facts, trials.simultaneous, *tables)
 

@@ -22,3 +22,10 @@ class Source:
     citation: str = ""
     n_samples: int | None = None  # of a trial in the file, if that holds trials
     memory: int = 0  # bytes at the peak of loading, if the dataset says
+
+    def names_recording(self, key: str) -> bool:
+        """Whether this key of a dataset says which recording it is, and not what is asked of it."""
+        if key in Request.model_fields:
+            return False
+        keys = self.choice.example.recording_keys if self.choice else None
+        return keys is None or key in (*keys, "", "name", "type")

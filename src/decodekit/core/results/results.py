@@ -20,7 +20,7 @@ from decodekit.errors import DecodekitError, listing
 FORMAT_VERSION = 2
 ALL_DATASETS = "all"  # stands for the dataset in results across recordings
 NAME_COLUMNS = ("analysis", "dataset", "selector", "denoiser", "decoder")
-STATISTICS = ("mean", "sd", "chance", "p", "p_corrected", "ci_low", "ci_high")
+STATISTICS = ("mean", "sd", "chance", "null_mean", "p", "p_corrected", "ci_low", "ci_high")
 
 
 @dataclass(eq=False, repr=False)
@@ -85,7 +85,7 @@ class Results:
         return [name for name in names if table[name].nunique(dropna=False) > 1]
 
     def at_a_glance(self, analysis: str) -> pd.DataFrame:
-        """An analysis's summary; if it ran on several recordings, their means in the same form."""
+        """An analysis's summary; of several sessions, their means in the same form."""
         summary, group = self.summary, self.cores_table("group")
         if group is None or not (group["analysis"] == analysis).any():
             return summary[summary["analysis"] == analysis]
@@ -97,7 +97,15 @@ class Results:
         is_control = group[keys].merge(controls[keys].drop_duplicates(), "left", indicator=True)[
             "_merge"
         ]
-        return group.assign(uses_test_labels=(is_control == "both").to_numpy())
+        group = group.assign(uses_test_labels=(is_control == "both").to_numpy())
+        averaged = set(group["dataset"])
+        lone = [
+            one["dataset"]
+            for one in self.record["datasets"]
+            if one.get("sessions", ALL_DATASETS) not in averaged
+        ]
+        own = summary[(summary["analysis"] == analysis) & summary["dataset"].isin(lone)]
+        return pd.concat([group, own], ignore_index=True) if len(own) else group
 
     def write(self, own: OwnFiles, *, keep_earlier: bool = False) -> None:
         """Write the tables, then `run.json`, which lists them. Nothing of an earlier run stays."""

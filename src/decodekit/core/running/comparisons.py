@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from decodekit.core.analysis.analysis import Findings
 from decodekit.core.analysis.paired import holm, over_folds
-from decodekit.core.analysis.recordings import group_mean, over_recordings
+from decodekit.core.analysis.recordings import Recordings
 from decodekit.core.basics.fingerprint import canonical
 from decodekit.core.basics.frames import prefixed, stacked
-from decodekit.core.data.request import Request
-from decodekit.core.results.metric_facts import MetricFacts
-from decodekit.core.results.results import ALL_DATASETS
+from decodekit.core.running.metric_record import Facts
 from decodekit.core.running.plan import Row
+from decodekit.core.running.sessions import Sessions, asked_of
 
 Naming = dict[Row, dict[str, Any]]
 STAGES = ("selector", "preprocess", "denoiser", "decoder")
@@ -23,33 +23,45 @@ ALL_PAIRS_UP_TO = 8  # with more alternatives, each is compared with the first a
 
 
 def across_rows(
-    findings: dict[Row, Findings], naming: Naming, facts: dict[str, dict[str, MetricFacts]]
+    findings: dict[Row, Findings], sessions: Sessions, naming: Naming, facts: Facts
 ) -> dict[str, list[pd.DataFrame]]:
-    """The tables `comparisons` and `group`. `facts` are by analysis and metric."""
+    """The tables `comparisons` and `group`."""
 
-    def summaries(rows: list[Row]) -> list[pd.DataFrame]:
-        return [findings[row].summary for row in rows]
+    def recordings(rows: list[Row]) -> Recordings:
+        summaries = [findings[row].summary for row in rows]
+        sizes = [len(row.study.splitter.rows) for row in rows]
+        return Recordings(summaries, sizes, facts[rows[0].analysis.label])
 
-    cohorts, comparisons, group = _cohorts(list(findings)), [], []
+    cohorts, comparisons, group = _cohorts(list(findings), sessions), [], []
     for first, rows in cohorts.items():
-        means = group_mean(summaries(rows), facts[first.analysis.label], first.study.seed)
+        is_testable = not any(row.confound for row in rows)
+        means = recordings(rows).mean(first.study.seed, is_testable=is_testable)
         if means is not None:
-            group.append(prefixed(means, _common(rows, naming)))
+            group.append(prefixed(as_reported(first, means), _common(rows, naming, sessions)))
     for row, other, against in _pairs(list(findings)):
         ours, theirs = findings[row].scores, findings[other].scores
         if ours is not None and theirs is not None and {"fold", "metric", "score"} <= set(ours):
             shares = [name for name, one in facts[row.analysis.label].items() if one.is_share]
-            tests = over_folds(ours, theirs, len(row.study.trials), shares)
+            tests = over_folds(ours, theirs, len(row.study.splitter.rows), shares)
             comparisons.append(prefixed(tests, naming[row] | against))
         if row in cohorts and other in cohorts:
-            tests = over_recordings(summaries(cohorts[row]), summaries(cohorts[other]))
+            tests = recordings(cohorts[row]).minus(recordings(cohorts[other]))
             if tests is not None:
-                comparisons.append(prefixed(tests, _common(cohorts[row], naming) | against))
+                names = _common(cohorts[row], naming, sessions)
+                comparisons.append(prefixed(tests, names | against))
     if comparisons:
         table = stacked(comparisons)
         families = table.groupby(["analysis", "dataset", "metric"])["p"]
         comparisons = [table.assign(p_corrected=families.transform(holm))]
     return {"comparisons": comparisons, "group": group}
+
+
+def as_reported(row: Row, summary: pd.DataFrame) -> pd.DataFrame:
+    """Without a corrected p if each of the spec's windows is a row, since nothing corrects it."""
+    is_one_of_the_windows = "dataset.window" in row.varied and summary["metric"].is_unique
+    if is_one_of_the_windows and {"p", "p_corrected"} <= set(summary):
+        return summary.assign(p_corrected=np.nan)
+    return summary
 
 
 def _pairs(rows: list[Row]) -> Iterator[tuple[Row, Row, dict[str, str]]]:
@@ -67,20 +79,16 @@ def _pairs(rows: list[Row]) -> Iterator[tuple[Row, Row, dict[str, str]]]:
                     yield row, other, {"differs_in": kind, "against": name}
 
 
-def _cohorts(rows: list[Row]) -> dict[Row, list[Row]]:
-    """Rows that ask the same of different recordings, under the first of them.
+def _cohorts(rows: list[Row], sessions: Sessions) -> dict[Row, list[Row]]:
+    """Rows that ask the same of different sessions, under the first of them.
 
     An analysis uses only the recordings that all its rows have, so that its means can be compared.
     """
-    alike: dict[str, dict[tuple, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    alike: dict[tuple, dict[tuple, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        asked = {
-            key: value
-            for key, value in row.varied.items()
-            if not key.startswith("dataset")
-            or key.partition(".")[2].split(".")[0] in Request.model_fields
-        }
-        alike[row.analysis.label][canonical(row.pipeline.columns), canonical(asked)].append(row)
+        if row.study not in sessions.repeats:
+            asked = canonical(row.pipeline.columns), asked_of(row.study, row.varied)
+            alike[row.analysis.label, sessions.family[row.study]][asked].append(row)
     cohorts = {}
     for groups in alike.values():
         recordings = [[row.study.source.recording for row in group] for group in groups.values()]
@@ -92,8 +100,8 @@ def _cohorts(rows: list[Row]) -> dict[Row, list[Row]]:
     return cohorts
 
 
-def _common(rows: list[Row], naming: Naming) -> dict[str, Any]:
-    first = naming[rows[0]] | {"dataset": ALL_DATASETS}
+def _common(rows: list[Row], naming: Naming, sessions: Sessions) -> dict[str, Any]:
+    first = naming[rows[0]] | {"dataset": sessions.family[rows[0].study]}
     return {
         k: v for k, v in first.items() if k == "dataset" or all(naming[r].get(k) == v for r in rows)
     }

@@ -10,11 +10,12 @@ from decodekit.core.analysis.analysis import Findings
 from decodekit.core.basics.frames import prefixed, stacked, with_text
 from decodekit.core.results.results import NAME_COLUMNS, STATISTICS, Results
 from decodekit.core.results.tables import by_name
-from decodekit.core.running.comparisons import across_rows
+from decodekit.core.running.comparisons import across_rows, as_reported
 from decodekit.core.running.metric_record import metric_facts, metrics_record
 from decodekit.core.running.plan import Row
 from decodekit.core.running.responses import class_responses
 from decodekit.core.running.runner import Done
+from decodekit.core.running.sessions import Sessions
 
 
 def summarised(
@@ -31,14 +32,14 @@ def summarised(
     return findings, failures
 
 
-def gathered(findings: dict[Row, Findings], record: dict[str, Any]) -> Results:
+def gathered(findings: dict[Row, Findings], sessions: Sessions, record: dict[str, Any]) -> Results:
     rows, facts = list(findings), metric_facts(findings)
     naming = _naming(rows, record["each"])
     main, named = defaultdict(list), []
     for row, found in findings.items():
         names = naming[row]
         flagged = names | {"uses_test_labels": row.pipeline.uses_test_labels}
-        main["summary"].append(prefixed(found.summary, flagged))
+        main["summary"].append(prefixed(as_reported(row, found.summary), flagged))
         for name, table in (("scores", found.scores), ("predictions", found.predictions)):
             if table is not None:
                 main[name].append(prefixed(table, names))
@@ -49,7 +50,7 @@ def gathered(findings: dict[Row, Findings], record: dict[str, Any]) -> Results:
         if study.trials.bin and study.whole[1] > 1:
             extra["responses"].append(prefixed(class_responses(study), names))
     if len(rows) > 1:
-        extra |= across_rows(findings, naming, facts)
+        extra |= across_rows(findings, sessions, naming, facts)
     # Labels of two datasets may be numbers in one and text in the other.
     return Results(
         _ordered(stacked(main["summary"]), record["each"]),

@@ -15,6 +15,7 @@ from decodekit.core.registry.choice import Choice
 from decodekit.core.registry.discovery import Plugin, installed, suggested_decoder
 from decodekit.core.registry.document import Location
 from decodekit.core.registry.expansion import refuse_too_many_jobs
+from decodekit.core.running.sessions import Sessions
 from decodekit.core.spec.loading import load_studies
 from decodekit.core.spec.spec import Spec
 from decodekit.errors import DecodekitError, Unsuitable
@@ -61,6 +62,13 @@ class Row:
         nested = (installed().find(*named) for named in self.analysis.example.own_stages())
         return *(choice.plugin for choice in chosen), *nested
 
+    @property
+    def confound(self) -> str:
+        """Why drift cannot be told from what it decodes; empty if it can."""
+        analysis = self.analysis.example
+        splitters = analysis.splitters(self.study) if isinstance(analysis, CrossValidated) else []
+        return next((splitter.confound for splitter in splitters if splitter.confound), "")
+
     def __str__(self) -> str:
         named = [str(name) for name in self.names.values() if name != "none"]
         return " / ".join(named + [f"{key}={value}" for key, value in self.varied.items()])
@@ -81,7 +89,8 @@ class Plan:
     def __init__(self, spec: Spec, data: Any = None, device: str = "cpu") -> None:
         self.spec = spec
         self.studies = list(load_studies(spec, data, device))
-        self.notes: dict[Study, list[str]] = defaultdict(list)  # from the analyses
+        self.sessions = Sessions(self.studies)
+        self.notes = self.sessions.notes  # by study; the analyses add theirs
         self.rows: list[Row] = []
         self.skipped: list[tuple[Row, Unsuitable]] = []
         self.job_memory = 0  # bytes that the largest job takes

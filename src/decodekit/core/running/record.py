@@ -49,7 +49,8 @@ def describe(study: Study, plan: Plan) -> dict[str, Any]:
     """One dataset: its size, classes, exclusions, and what to know about its folds."""
     trials, source = study.trials, study.source
     is_split = "splits" in vars(study.splitter)
-    notes = [*trials.notes, *plan.notes[study]]
+    rows = (row for row in plan.rows if row.study is study)
+    notes = [*trials.notes, *_copies(study), *plan.notes[study]]
     if len(wild := trials.table.index[saturated(trials.data)]):
         notes.append(
             f"Saturated trials in {source.label}, far outside the others' range on many "
@@ -90,8 +91,20 @@ def describe(study: Study, plan: Plan) -> dict[str, Any]:
         "cv": study.cv,
         "folds": len(study.splitter.splits[0].folds) if is_split else None,
         "contiguous": study.splitter.is_contiguous,
+        "follows_time": study.splitter.follows_time,
+        "confound": next(filter(None, (row.confound for row in rows)), ""),
+        "sessions": plan.sessions.family[study],
         "notes": list(dict.fromkeys(map(_sentence, notes))),
     }
+
+
+def _copies(study: Study) -> list[str]:
+    if not len(ids := study.trials.table.index[study.splitter.copies]):
+        return []
+    return [
+        f"{len(ids)} trials of {study.source.label} are copies of others, and count once: "
+        f"{listing(ids)}"
+    ]
 
 
 def _sentence(note: str) -> str:

@@ -70,7 +70,8 @@ def execute(
             failures += unsummarised
             if not findings:
                 raise _failure(failures, None)
-            results = gathered(findings, run_record(plan, list(findings), failures, timings))
+            record = run_record(plan, list(findings), failures, timings)
+            results = gathered(findings, plan.sessions, record)
         if out:
             results.record["code"] = code
             publish(results, out, named, overwrite=overwrite)

@@ -57,7 +57,8 @@ def load_sources(
             trials.simulated |= member.simulated
             plain = source.label == source.choice.plugin.name and not several_entries
             label = "/".join(filter(None, [source.label if not (name and plain) else "", name]))
-            recording = canonical([source.choice.identity, name])
+            which = {k: v for k, v in source.choice.params.items() if source.names_recording(k)}
+            recording = canonical([source.choice.plugin.name, which, name])
             facts = {"citation": member.citation, "n_samples": n_samples, "memory": needed}
             yield replace(source, label=label, recording=recording, **facts), trials
 

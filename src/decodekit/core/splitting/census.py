@@ -10,7 +10,8 @@ from decodekit.errors import DecodekitError, listing
 class Census:
     """Of the trials `rows`. Its errors list the counts."""
 
-    def __init__(self, target: Target, rows: np.ndarray) -> None:
+    def __init__(self, target: Target, rows: np.ndarray, n_copies: int) -> None:
+        self.n_copies = n_copies
         self.strata, self.names, self.rows = target.strata, target.stratum_names, rows
         self.is_present = self._sizes(rows) > 0
 
@@ -49,6 +50,6 @@ class Census:
     def _listed(self, rows: np.ndarray) -> str:
         sizes = self._sizes(rows)
         smallest_first = [i for i in np.argsort(sizes, kind="stable") if self.is_present[i]]
-        return (
-            f"Trials per class: {listing(f'{self.names[i]} ({sizes[i]})' for i in smallest_first)}"
-        )
+        counts = listing(f"{self.names[i]} ({sizes[i]})" for i in smallest_first)
+        copies = f", without {self.n_copies} that are copies of others" * bool(self.n_copies)
+        return f"Trials per class{copies}: {counts}"

@@ -12,7 +12,7 @@ class Cv(BaseModel):
 
     folds: a number, or `loo` to leave one trial (or group) out.
     repeats: how often to split anew.
-    shuffle: by default true, unless labels come in runs.
+    shuffle: true ignores the order of the trials; false takes consecutive pieces of each class.
     group_by: trial columns whose groups are never split.
     calibration: a share of trials set aside, on which all stages before the decoder are fitted.
     balance: subsample each training set to equally large classes.

@@ -3,10 +3,14 @@
 import warnings
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
+from decodekit.core.splitting import stretches
 from decodekit.core.splitting.grouping import group_strata
 from decodekit.numerics.classes import codes_of
+
+SWEEPS = 2  # over the stretches, to even out the folds' classes; a third gains nothing
 
 
 def stratified(strata: np.ndarray, n_folds: int, seed: int | None) -> np.ndarray:
@@ -31,6 +35,73 @@ def grouped(strata: np.ndarray, groups: np.ndarray, n_folds: int, seed: int | No
     n_folds = max(2, min(n_folds, np.bincount(strata).max()))
     splitter = StratifiedGroupKFold(n_folds, shuffle=seed is not None, random_state=seed)
     return codes_of(_assigned(splitter, strata, groups))
+
+
+def in_stretches(
+    sequence: np.ndarray, n_folds: int, seed: int, *, is_clustered: bool, is_repeat: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The fold and the stretch of each unit of a sequence of strata in time order.
+
+    Stretches go whole to folds, but for the few units that must move to even out the strata. If
+    there are fewer stretches than folds, neighbouring folds share one, unless labels are clustered.
+    """
+    rng, length = np.random.default_rng(seed), len(sequence)
+    count = stretches.count_for(length)
+    if count == 1 and not is_clustered:
+        return stratified(sequence, n_folds, seed), np.zeros(length, int)
+    # Further repeats begin elsewhere, so that their stretches differ.
+    offset = int(rng.integers(length)) if is_repeat else 0
+    sequence = np.roll(sequence, offset)
+    if count < n_folds and not is_clustered:
+        fold_of = stretches.even(length, n_folds)
+        stretch_of = fold_of * count // n_folds
+        places = np.arange(length) - np.searchsorted(fold_of, fold_of)
+        in_turn = fold_of[np.lexsort((fold_of, places, stretch_of))]
+        fold_of[np.lexsort((rng.random(length), sequence, stretch_of))] = in_turn
+    else:
+        count = n_folds * max(1, round(count / n_folds))
+        stretch_of = stretches.even(length, count)
+        if is_clustered:
+            stretch_of = stretches.cut_at_changes(sequence, count)
+        fold_of = _evenest_folds(sequence, stretch_of, n_folds, rng)[stretch_of]
+    _even_out(fold_of, sequence, n_folds, rng)
+    stretch_of = 2 * stretch_of + (np.arange(length) < offset)  # the two ends are no neighbours
+    return codes_of(np.roll(fold_of, -offset)), np.roll(stretch_of, -offset)
+
+
+def _evenest_folds(
+    sequence: np.ndarray, stretch_of: np.ndarray, n_folds: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The fold of each stretch. Of every `n_folds` in a row, each fold gets one."""
+    counts = np.zeros((stretch_of[-1] + 1, sequence.max() + 1))
+    np.add.at(counts, (stretch_of, sequence), 1)
+    rounds = counts.reshape(-1, n_folds, counts.shape[1])
+    held, chosen = np.zeros(rounds.shape[1:]), np.zeros(rounds.shape[:2], int)
+    for sweep in range(SWEEPS if len(rounds) > 1 else 0):
+        for offered, folds in zip(rounds, chosen, strict=True):
+            held[folds] -= offered * bool(sweep)
+            tie_breaks = rng.random((n_folds, n_folds)) / n_folds
+            folds[:] = linear_sum_assignment(offered @ held.T + tie_breaks)[1]
+            held[folds] += offered
+    return chosen.ravel() if len(rounds) > 1 else np.arange(n_folds)
+
+
+def _even_out(
+    fold_of: np.ndarray, sequence: np.ndarray, n_folds: int, rng: np.random.Generator
+) -> None:
+    """Move as few units as it takes for all folds to have equally many of each stratum."""
+    shuffled, sizes = rng.permutation(len(sequence)), np.zeros(n_folds, int)
+    for stratum in np.unique(sequence):
+        members = shuffled[sequence[shuffled] == stratum]
+        members = members[fold_of[members].argsort(kind="stable")]
+        folds = fold_of[members]
+        has = np.bincount(folds, minlength=n_folds)
+        due = np.full(n_folds, len(members) // n_folds)
+        # The remainder goes to the folds that are smallest so far, and then to those that have it.
+        due[np.lexsort((-has, sizes))[: len(members) % n_folds]] += 1
+        is_surplus = np.arange(len(members)) - np.searchsorted(folds, folds) >= due[folds]
+        fold_of[members[is_surplus]] = np.repeat(np.arange(n_folds), (due - has).clip(min=0))
+        sizes += due
 
 
 def _assigned(

@@ -29,6 +29,7 @@ class Split:
     fold_of: np.ndarray  # the fold in which each trial is scored
     calibration: np.ndarray | None = None
     repeat: int = 0
+    stretch_of: np.ndarray | None = None  # of each tested trial, if folds follow the order of time
 
     @cached_property
     def tested(self) -> np.ndarray:

@@ -1,22 +1,18 @@
-"""What a reader of the results should know about the folds."""
+"""What a reader of the results should know about the folds and the null."""
 
 import numpy as np
 
 from decodekit.core.splitting.folds import Fold
+from decodekit.core.splitting.nulls import exchange_for
 from decodekit.core.splitting.splitter import Splitter
 
 FOLDS_LOOKED_AT = 20
+FEW_LABELINGS = 100
+IF_UNORDERED = "If the stored order is not that of the recording, set `dataset.ordered: false`."
 
 
 def notes_on(splitter: Splitter) -> list[str]:
-    grouping, folds, notes = splitter.grouping, splitter.splits[0].folds, []
-    if grouping.in_runs:
-        notes.append(
-            "Labels come in runs, so folds are contiguous in time rather than shuffled. "
-            "Name the blocks with `cv.group_by`, or force shuffling with `cv.shuffle: true`."
-        )
-    if grouping.confounded:
-        notes.append(f"{grouping.confound(splitter.census.names)}.")
+    grouping, folds, notes = splitter.grouping, splitter.splits[0].folds, _on_order(splitter)
     if grouping.groups is not None and 1 < len(folds) != splitter.cv.folds:
         unit = "runs" if grouping.in_runs else "groups"
         notes.append(f"Whole {unit} are held out, in {len(folds)} folds.")
@@ -28,6 +24,39 @@ def notes_on(splitter: Splitter) -> list[str]:
         notes.append(
             "Training trials whose window overlaps a test trial's are left out of that fold "
             f"({lost:.1f} per fold on average)."
+        )
+    return notes
+
+
+def notes_on_null(splitter: Splitter, count: int) -> list[str]:
+    log_labelings = exchange_for(splitter, splitter.splits[0], count).log_labelings
+    if log_labelings > np.log(FEW_LABELINGS):
+        return []
+    n = round(np.exp(log_labelings))
+    note = f"The design allows only {n} permutations, so p cannot fall much below {1 / n:.2g}."
+    return [f"{note} {IF_UNORDERED}" if splitter.schedule.has_time else note]
+
+
+def _on_order(splitter: Splitter) -> list[str]:
+    notes = []
+    if splitter.grouping.in_runs:
+        notes.append(
+            "Labels come in runs, so folds are contiguous in time rather than shuffled. "
+            f"Name the blocks with `cv.group_by`. {IF_UNORDERED}"
+        )
+    if splitter.confound and splitter.timeline.is_certain:
+        notes.append(f"{splitter.confound}, so slow drift cannot be told from the label.")
+    elif splitter.confound:
+        notes.append(
+            f"{splitter.confound}. If they were recorded so, slow drift cannot be told from the "
+            "label, and there is no p value. Say which it is: `dataset.ordered: true` if this is "
+            "the order of the recording, or `false` if they were sorted afterwards."
+        )
+    elif splitter.schedule.is_clustered:
+        notes.append(
+            "Labels are clustered in time, so drift alone could score above the usual chance. "
+            "`chance` is what the decoder scores on labels traded between neighbouring trials, "
+            "where that is higher."
         )
     return notes
 

@@ -1,119 +1,157 @@
 """Orders of the trials that are as likely as the true one, if the labels do not matter.
 
+Units trade labels only with their neighbours in time, so drift helps the null as much.
 Folds must be as well stratified for permuted labels as for the true ones, or the null falls below
 chance. So either labels stay within their fold, or the folds are made anew for each order.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import gammaln
 
 from decodekit.core.basics.seeds import Purpose, derived_seed
-from decodekit.core.splitting.cv import Cv
+from decodekit.core.splitting import sampling, stretches
 from decodekit.core.splitting.folds import UNUSED, Split
 from decodekit.core.splitting.grouping import crossed
 from decodekit.core.splitting.splitter import Splitter
-from decodekit.errors import Unsuitable
 from decodekit.numerics.classes import permutations_within
 
-# Permuting within folds must leave this many labelings for each one that is drawn.
+# Permuting blocks within folds must leave this many labelings for each one that is drawn.
 LABELINGS_PER_DRAW = 10
+# Units of unequal size change the classes' counts. Up to this many times the root of the number of
+# trials, that moves an accuracy by a fifth of its standard error at most.
+HARMLESS_CHANGE = 0.1
 
 
 @dataclass(frozen=True)
 class Exchange:
-    """Who trades labels with whom: units of trials, each only with the others of its cell."""
+    """Who trades labels with whom: the schedule's units, each only with the others of its cell."""
 
-    units: np.ndarray  # of each of the splitter's rows, from 0
+    splitter: Splitter
     cells: np.ndarray  # of each unit
     keeps_folds: bool
 
+    def orders(self, count: int, *stream: int) -> np.ndarray:
+        """`count` x trials. An order names, for each trial, the trial whose label it takes."""
+        splitter, schedule = self.splitter, self.splitter.schedule
+        rng = np.random.default_rng(derived_seed(splitter.seed, *stream))
+        firsts = schedule.order[np.unique(schedule.units, return_index=True)[1]].astype(np.int32)
+        orders = np.tile(np.arange(len(splitter.strata), dtype=np.int32), (count, 1))
+        traded = firsts[permutations_within(self.cells, count, rng)]
+        orders[:, schedule.order] = traded[:, schedule.units]
+        return orders
+
+    @property
+    def log_labelings(self) -> float:
+        """The log of how many distinct labelings it can reach."""
+        alike = crossed(self.cells, self.splitter.schedule.sequence)
+        return gammaln(np.bincount(self.cells) + 1).sum() - gammaln(np.bincount(alike) + 1).sum()
+
 
 def null_orders(splitter: Splitter, count: int) -> list[tuple[Split, np.ndarray]]:
-    """`count` orders, gathered by the split that suits them.
-
-    An order names, for each trial, the trial whose label it takes.
-    """
-    exchange, rows = _exchange(splitter, count), splitter.rows
-    rng = np.random.default_rng(derived_seed(splitter.seed, Purpose.PERMUTATIONS))
-    first_rows = rows[np.unique(exchange.units, return_index=True)[1]].astype(np.int32)
-    orders = np.tile(np.arange(len(splitter.strata), dtype=np.int32), (count, 1))
-    orders[:, rows] = first_rows[permutations_within(exchange.cells, count, rng)][:, exchange.units]
-    if exchange.keeps_folds:
-        return [(splitter.splits[0], orders)]
+    """`count` orders, gathered by the split that suits them."""
+    split = splitter.splits[0]
+    exchange = exchange_for(splitter, split, count)
+    orders = exchange.orders(count, Purpose.PERMUTATIONS)
+    if exchange.keeps_folds and not splitter.cv.balance:
+        return [(split, orders)]
     by_split: dict[str, tuple[Split, list]] = {}
     for order in orders:
-        split = splitter.split(splitter.strata[order], repeat=0)
-        by_split.setdefault(split.partition, (split, []))[1].append(order)
-    return [(split, np.array(some)) for split, some in by_split.values()]
+        strata = splitter.strata[order]
+        if exchange.keeps_folds:
+            own = splitter.retrained(split, strata)
+        else:
+            own = splitter.split(strata, repeat=0, kept=_in_true_shares(splitter, strata))
+        by_split.setdefault(own.partition, (own, []))[1].append(order)
+    return [(own, np.array(some)) for own, some in by_split.values()]
 
 
-def _exchange(splitter: Splitter, count: int) -> Exchange:
-    grouping = splitter.grouping
-    if grouping.confounded:
-        raise Unsuitable(
-            f"{grouping.confound(splitter.census.names)}, and no permutation test is valid. "
-            "If the order of the trials does not matter, set `cv.shuffle: true`",
-            key="permutations",
-        )
-    if grouping.groups is None:
-        return _of_single_trials(splitter)
-    strata = grouping.strata_of_groups(splitter.rows, splitter.strata)
-    return _within_groups(splitter) if strata is None else _of_whole_groups(splitter, strata, count)
+def is_thinned(splitter: Splitter, count: int) -> bool:
+    """Whether permutations have fewer trials than the truth, to keep its class shares.
+
+    Fewer trials guess the largest class less surely, so only scores beyond luck can be compared.
+    """
+    if not np.ptp(np.bincount(splitter.schedule.units)):
+        return False
+    return not exchange_for(splitter, splitter.splits[0], count).keeps_folds
 
 
-def _of_single_trials(splitter: Splitter) -> Exchange:
-    """Within each fold. If a fold is one trial, among all that are tested."""
-    rows = splitter.rows
-    sides, folds = splitter.trains_only[rows], splitter.splits[0].fold_of[rows]
-    if _samples_by_label(splitter.cv):
-        return Exchange(np.arange(len(rows)), crossed(sides), keeps_folds=False)
-    if np.bincount(folds[folds >= 0]).max() == 1:
-        folds = np.where(folds >= 0, 0, folds)
-    return Exchange(np.arange(len(rows)), crossed(sides, folds), keeps_folds=True)
+def exchange_for(splitter: Splitter, split: Split, count: int) -> Exchange:
+    """Within the folds of `split` if that is valid and leaves enough labelings, or across them."""
+    schedule = splitter.schedule
+    trains_only = splitter.trains_only[schedule.order]
+    # A unit may lie on either side of a transfer, or on both.
+    sides = crossed(*(np.bincount(schedule.units, on) > 0 for on in (trains_only, ~trains_only)))
+    parts = sides if schedule.groups is None else crossed(sides, schedule.groups)
+    across = Exchange(splitter, _near_in_time(splitter, parts), keeps_folds=False)
+    folds = _of_units(splitter, split.fold_of)
+    if not schedule.has_single_trials:
+        within = _within_folds(splitter, split, parts, folds)
+        has_enough = within.log_labelings >= np.log(LABELINGS_PER_DRAW * count)
+        return within if has_enough and _suits_any_labels(within, split) else across
+    if np.bincount(folds[folds >= 0]).max() == 1:  # leaving one out suits any labels
+        cells = _near_in_time(splitter, crossed(parts, folds.clip(max=0)))
+        return replace(across, cells=cells, keeps_folds=True)
+    if schedule.has_time and splitter.is_contiguous and schedule.groups is None:
+        return across  # a fold's pieces of the classes lie at different times, and so cannot trade
+    return _within_folds(splitter, split, parts, folds)
 
 
-def _within_groups(splitter: Splitter) -> Exchange:
-    """Where groups hold several labels, a label stays in its group."""
-    rows = splitter.rows
-    cells = crossed(splitter.grouping.units(rows), splitter.trains_only[rows])
-    if _samples_by_label(splitter.cv):
-        return Exchange(np.arange(len(rows)), cells, keeps_folds=False)
-    folds = splitter.splits[0].fold_of[rows]
-    return Exchange(np.arange(len(rows)), crossed(cells, folds), keeps_folds=True)
+def _within_folds(
+    splitter: Splitter, split: Split, parts: np.ndarray, folds: np.ndarray
+) -> Exchange:
+    cells = _near_in_time(splitter, crossed(parts, folds))
+    if split.stretch_of is not None:  # what was dealt in stretches trades within those
+        dealt = _of_units(splitter, split.stretch_of)
+        cells = crossed(parts, folds, np.where(dealt >= 0, dealt, -1 - cells))
+    return Exchange(splitter, cells, keeps_folds=True)
 
 
-def _of_whole_groups(splitter: Splitter, strata: np.ndarray, count: int) -> Exchange:
-    """Groups with one label each trade it: within their fold, if that leaves enough labelings."""
-    rows, split = splitter.rows, splitter.splits[0]
-    groups, trains_only = splitter.grouping.units(rows), splitter.trains_only[rows]
-    # A group may lie on either side of a transfer, or on both.
-    sides = crossed(np.bincount(groups, trains_only) > 0, np.bincount(groups, ~trains_only) > 0)
-    folds = np.full(len(strata), UNUSED)
-    np.maximum.at(folds, groups, split.fold_of[rows])  # where it is tested, if anywhere
-    within_folds = crossed(sides, folds)
-    has_enough = _log_labelings(strata, within_folds) >= np.log(LABELINGS_PER_DRAW * count)
-    if has_enough and not _samples_by_label(splitter.cv) and not _is_trimmed(splitter, split):
-        return Exchange(groups, within_folds, keeps_folds=True)
-    return Exchange(groups, sides, keeps_folds=False)
+def _near_in_time(splitter: Splitter, parts: np.ndarray) -> np.ndarray:
+    """Each part of the units, cut into stretches."""
+    schedule = splitter.schedule
+    if not schedule.has_time:
+        return parts
+    if schedule.is_clustered and schedule.groups is not None:  # a group may be spread thinly
+        count = stretches.count_for(len(parts))
+        return crossed(parts, stretches.cut_at_changes(schedule.sequence, count))
+    return crossed(parts, stretches.even_within(parts))
 
 
-def _samples_by_label(cv: Cv) -> bool:
-    """Then the folds suit the true labels alone."""
-    return bool(cv.balance or cv.per_class)
+def _of_units(splitter: Splitter, of_trials: np.ndarray) -> np.ndarray:
+    """Each unit's fold or stretch: where it is tested, if anywhere."""
+    schedule = splitter.schedule
+    found = np.full(len(schedule.sequence), UNUSED)
+    np.maximum.at(found, schedule.units, of_trials[schedule.order])
+    return found
 
 
-def _is_trimmed(splitter: Splitter, split: Split) -> bool:
-    """Whether some training set is not simply the other folds, and so may suit the true labels."""
-    apart = splitter.timeline.apart
-    return any(
-        len(fold.train) != len(apart(np.setdiff1d(split.tested, fold.test), fold.test))
+def _suits_any_labels(exchange: Exchange, split: Split) -> bool:
+    """Whether folds of whole units are as good for traded labels as for the true ones."""
+    splitter, schedule = exchange.splitter, exchange.splitter.schedule
+    folds = split.fold_of[schedule.order]
+    if splitter.cv.per_class or (_of_units(splitter, split.fold_of)[schedule.units] != folds).any():
+        return False
+    sizes, cells = np.bincount(schedule.units), exchange.cells
+    excess = sizes - (np.bincount(cells, sizes) / np.bincount(cells))[cells]
+    # How far trading moves a class's count: on average, and by luck.
+    change = max(abs(np.bincount(schedule.sequence, excess)).max(), np.linalg.norm(excess) / 2)
+    is_trimmed = not splitter.cv.balance and any(
+        len(fold.train) != len(splitter.timeline.apart(others, fold.test))
         for fold in split.folds
+        for others in [np.setdiff1d(split.tested, fold.test)]
     )
+    return change <= HARMLESS_CHANGE * np.sqrt(sizes.sum()) and not is_trimmed
 
 
-def _log_labelings(strata: np.ndarray, cells: np.ndarray) -> float:
-    """The log of how many distinct labelings permuting within cells can reach."""
-    orders = gammaln(np.bincount(cells) + 1).sum()
-    return orders - gammaln(np.bincount(crossed(cells, strata)) + 1).sum()
+def _in_true_shares(splitter: Splitter, strata: np.ndarray) -> np.ndarray:
+    """Marks trials among which the permuted `strata` have the true ones' shares, on each side.
+
+    A null with other shares could be narrower. With fewer trials it is only wider.
+    """
+    kept, seed = np.zeros(len(strata), bool), derived_seed(splitter.seed, Purpose.CLASS_SHARES)
+    for side in (False, True):
+        if len(rows := splitter.rows[splitter.trains_only[splitter.rows] == side]):
+            kept[sampling.in_shares_of(splitter.strata[rows], rows, strata, seed)] = True
+    return kept

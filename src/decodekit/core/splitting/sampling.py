@@ -6,8 +6,6 @@ import numpy as np
 
 from decodekit.core.splitting.grouping import Grouping, group_strata
 
-SHARE_TOLERANCE = 1.1  # how much more of one stratum than of another a fold may leave for training
-
 
 def at_most(counts: Any, rows: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
     """At random, no more than `counts` of a stratum: one number, or one for each."""
@@ -26,11 +24,16 @@ def equally_many(rows: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
     return at_most(np.unique(strata[rows], return_counts=True)[1].min(), rows, strata, seed)
 
 
-def in_shares_of(pool: np.ndarray, rows: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
-    """With the strata in the shares that they have in the pool, unless they nearly are already."""
-    in_pool, in_rows = (np.bincount(strata[r], minlength=strata.max() + 1) for r in (pool, rows))
+def in_shares_of(
+    model: np.ndarray, rows: np.ndarray, strata: np.ndarray, seed: int, tolerance: float = 1
+) -> np.ndarray:
+    """With the strata in the shares that they have among the strata `model`.
+
+    Nothing is left out if no stratum is over `tolerance` times as well kept as another.
+    """
+    in_pool, in_rows = (np.bincount(s, minlength=strata.max() + 1) for s in (model, strata[rows]))
     left = in_rows[in_pool > 0] / in_pool[in_pool > 0]
-    if left.min() == 0 or left.max() <= SHARE_TOLERANCE * left.min():
+    if left.min() == 0 or left.max() <= tolerance * left.min():
         return rows
     return at_most(np.ceil(left.min() * in_pool - 1e-9).astype(int), rows, strata, seed)
 

@@ -1,21 +1,34 @@
 """Which trials train and which test. Each method is one rule, and `split` puts them in order."""
 
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from decodekit.core.basics.seeds import Purpose, derived_seed
 from decodekit.core.data.targets import Target
-from decodekit.core.data.trials import Trials
-from decodekit.core.splitting import dealing, sampling
+from decodekit.core.splitting import dealing, sampling, stretches
 from decodekit.core.splitting.census import Census
 from decodekit.core.splitting.cv import Cv
 from decodekit.core.splitting.folds import CALIBRATION, UNUSED, Fold, Split
-from decodekit.core.splitting.grouping import Grouping, by_runs, named_groups
+from decodekit.core.splitting.grouping import Grouping, by_first_appearance, group_strata
+from decodekit.core.splitting.schedule import Schedule
 from decodekit.core.splitting.timeline import Timeline
-from decodekit.errors import DecodekitError
+from decodekit.errors import DecodekitError, listing
 
 INNER_FOLDS = 5
+SHARE_TOLERANCE = 1.1  # how much more of one stratum than of another a fold may leave for training
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """What all splitters of a study share. `groups` are those of `group_by`."""
+
+    target: Target
+    timeline: Timeline
+    groups: np.ndarray | None
+    cv: Cv
+    seed: int
 
 
 class Splitter:
@@ -24,24 +37,34 @@ class Splitter:
     Methods take `strata` as an argument, because a null calls them with permuted ones.
     """
 
-    def __init__(
-        self, trials: Trials, target: Target, cv: Cv, seed: int, rows: np.ndarray | None = None
-    ) -> None:
-        self.strata, self.cv, self.seed = target.strata, cv, seed
-        self.timeline = Timeline.of(trials)
-        self.rows = np.arange(len(trials)) if rows is None else rows
+    def __init__(self, basis: Basis, rows: np.ndarray | None = None) -> None:
+        self.strata, self.timeline = basis.target.strata, basis.timeline
+        self.cv, self.seed = cv, _ = basis.cv, basis.seed
+        asked = np.arange(len(self.strata)) if rows is None else rows
+        self.rows = self.timeline.each_once(asked, self.strata)
+        self.copies = np.setdiff1d(asked, self.rows, assume_unique=True)
         self.order = self.timeline.in_order(self.rows)
-        self.census = Census(target, self.rows)
-        # Each repeat pairs a pseudo-population anew, so it differs even in the same folds.
-        self.repeats_differ = not trials.simultaneous
+        self.census = Census(basis.target, self.rows, len(self.copies))
         # These trials are only ever trained on, and trade labels only among themselves.
-        self.trains_only = np.zeros(len(trials), bool)
-        self.grouping = Grouping()
-        if cv.group_by is not None:
-            self.grouping = Grouping(named_groups(trials.table, cv.group_by))
-        elif self.timeline.is_ordered and not cv.shuffle:
-            self.grouping = by_runs(self.strata, self.order, cv.folds)
+        self.trains_only = np.zeros(len(self.strata), bool)
+        has_time = self.timeline.is_ordered and not cv.shuffle
+        self.schedule = Schedule.of(self.strata, self.order, basis.groups, has_time=has_time)
+        # Trials that are sorted by class may just be stored so. They are dealt as if they were.
+        is_ambiguous = self.schedule.is_sorted and not self.timeline.is_certain
+        self.follows_time = has_time and not is_ambiguous
+        self.grouping = Grouping(basis.groups)
+        if self.follows_time and self.schedule.in_blocks and basis.groups is None:
+            self.grouping = self.schedule.as_runs(len(self.strata), cv.folds)
         self.is_contiguous = self.grouping.in_runs or cv.shuffle is False
+
+    @property
+    def confound(self) -> str:
+        """Why drift cannot be told from the labels; empty if it can."""
+        if not self.schedule.confounded:
+            return ""
+        if self.schedule.is_sorted:
+            return "the trials are sorted by class"
+        return f"class {listing(self.census.names[self.schedule.confounded])} is one single run"
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -52,25 +75,34 @@ class Splitter:
         )
         if self.cv.group_by:
             cause = "Each class must occur in at least two groups of `group_by`"
+        # Each repeat pairs a pseudo-population anew, so it differs even in the same folds.
+        repeats_differ = not self.timeline.is_simultaneous
         splits: dict[str, Split] = {}
         for repeat in range(self.cv.repeats):
             split = self.split(self.strata, repeat)
             self.census.require_all_classes(split, cause)
-            splits.setdefault(split.identity if self.repeats_differ else split.partition, split)
+            splits.setdefault(split.identity if repeats_differ else split.partition, split)
         return list(splits.values())
 
-    def split(self, strata: np.ndarray, repeat: int) -> Split:
-        calibration, rows = self.calibration_and_rest(self.pool, strata, repeat)
-        fold_of = self.dealt(rows, strata, self._n_folds(rows, strata), repeat)
+    def split(self, strata: np.ndarray, repeat: int, kept: np.ndarray | None = None) -> Split:
+        """Of the trials that `kept` marks; by default of all."""
+        pool = self.pool if kept is None else self.pool[kept[self.pool]]
+        calibration, rows = self.calibration_and_rest(pool, strata, repeat)
+        fold_of, stretch_of = self.dealt(rows, strata, self._n_folds(rows, strata), repeat)
         if calibration is not None:
             fold_of[calibration] = CALIBRATION
-        return Split(self.folds(fold_of, strata, repeat), fold_of, calibration, repeat)
+        return Split(self.folds(fold_of, strata, repeat), fold_of, calibration, repeat, stretch_of)
+
+    def retrained(self, split: Split, strata: np.ndarray) -> Split:
+        """With the same test trials in each fold, and training trials that suit `strata`."""
+        return replace(split, folds=self.folds(split.fold_of, strata, split.repeat))
 
     def unsplit(self) -> Split:
         """For a model: one fold that trains on all that `cv` lets it. Its test is those trials."""
         if self.cv.per_class:
             self.census.require_per_class(self.cv.per_class)
-        calibration, rows = self.calibration_and_rest(self.pool, self.strata, repeat=0)
+        pool = np.concatenate([self.pool, self.copies])  # with no test, a copy is only a weight
+        calibration, rows = self.calibration_and_rest(pool, self.strata, repeat=0)
         rows, fold_of = np.sort(rows), np.full(len(self.strata), UNUSED)
         fold_of[rows] = 0
         split = Split((Fold(self.balanced(rows, self.strata), rows),), fold_of, calibration)
@@ -80,7 +112,7 @@ class Splitter:
     def inner(self, train: np.ndarray, strata: np.ndarray) -> tuple[Fold, ...]:
         """Folds within a training set, for tuning."""
         rows = self.order[np.isin(self.order, train)]
-        fold_of = self.dealt(rows, strata, self.most_folds(INNER_FOLDS, rows, strata))
+        fold_of, _ = self.dealt(rows, strata, self.most_folds(INNER_FOLDS, rows, strata))
         folds = tuple(fold for fold in self.folds(fold_of, strata) if _varies(strata[fold.train]))
         if not folds:
             raise DecodekitError("too few training trials or groups to tune by cross-validation")
@@ -91,7 +123,7 @@ class Splitter:
     @property
     def pool(self) -> np.ndarray:
         """All that may, in the order in which they are dealt."""
-        return self.order if self.is_contiguous else self.rows
+        return self.order if self.is_contiguous or self.follows_time else self.rows
 
     def calibration_and_rest(
         self, rows: np.ndarray, strata: np.ndarray, repeat: int
@@ -125,7 +157,9 @@ class Splitter:
     def _n_folds(self, rows: np.ndarray, strata: np.ndarray) -> int:
         """A number that the spec gave stands, except for runs, which the user could not count."""
         if self.cv.folds == "loo":
-            return len(rows)
+            # Its neighbours would give one trial away, so then a stretch is left out.
+            by_stretch = self.schedule.is_clustered and self.grouping.groups is None
+            return max(2, stretches.count_for(len(rows))) if by_stretch else len(rows)
         may_adapt = self.grouping.in_runs or not self.cv.has_given_folds
         if may_adapt and self.grouping.strata_of_groups(rows, strata) is not None:
             return self.most_folds(self.cv.folds, rows, strata)
@@ -133,17 +167,28 @@ class Splitter:
 
     def dealt(
         self, rows: np.ndarray, strata: np.ndarray, n_folds: int, repeat: int = 0
-    ) -> np.ndarray:
-        """The fold of every trial, UNUSED outside `rows`. Groups stay whole."""
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """The fold of every trial, UNUSED outside `rows`, and its stretch. Groups stay whole."""
         seed, groups = self._dealing_seed(repeat), self.grouping.groups
-        fold_of = np.full(len(strata), UNUSED)
-        if groups is not None and _varies(groups[rows]):
+        fold_of, stretch_of = np.full((2, len(strata)), UNUSED)
+        has_groups = groups is not None and _varies(groups[rows])
+        if self.follows_time and seed is not None:
+            units = np.arange(len(rows))
+            if groups is not None and has_groups:
+                units = by_first_appearance(groups[rows])
+            sequence = group_strata(strata[rows], units)
+            if sequence is not None and n_folds < len(sequence):
+                how = {"is_clustered": self.schedule.is_clustered, "is_repeat": repeat > 0}
+                of_units = dealing.in_stretches(sequence, n_folds, seed, **how)
+                fold_of[rows], stretch_of[rows] = (numbers[units] for numbers in of_units)
+                return fold_of, stretch_of
+        if groups is not None and has_groups:
             fold_of[rows] = dealing.grouped(strata[rows], groups[rows], n_folds, seed)
         elif n_folds >= len(rows):
             fold_of[rows] = np.arange(len(rows))
         else:
             fold_of[rows] = dealing.stratified(strata[rows], n_folds, seed)
-        return fold_of
+        return fold_of, None
 
     def _dealing_seed(self, repeat: int) -> int | None:
         """The first repeat takes the spec's own seed, and so has scikit-learn's folds."""
@@ -168,8 +213,8 @@ class Splitter:
         if self.grouping.strata_of_groups(pool, strata) is not None:
             # A held-out group leaves its class in the minority, so the prior would vote against it.
             seed = derived_seed(self.seed, repeat, fold.index, Purpose.CLASS_SHARES)
-            train = sampling.in_shares_of(pool, train, strata, seed)
-        return Fold(self.balanced(train, strata, repeat, fold.index), fold.test, fold.index)
+            train = sampling.in_shares_of(strata[pool], train, strata, seed, SHARE_TOLERANCE)
+        return replace(fold, train=self.balanced(train, strata, repeat, fold.index))
 
     def balanced(self, train: np.ndarray, strata: np.ndarray, *repeat_and_fold: int) -> np.ndarray:
         """With `cv.balance`, equally many of each stratum."""

@@ -1,11 +1,13 @@
-"""When trials were recorded, as far as that is known."""
+"""When trials were recorded, as far as that is known, and which of them share their data."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from decodekit.core.data.copies import originals
 from decodekit.core.data.trials import Trials
+from decodekit.core.splitting.grouping import crossed
 
 # Windows that merely touch do not overlap, whatever the rounding of their onsets.
 TOUCHING = 1e-6
@@ -15,20 +17,39 @@ TOUCHING = 1e-6
 class Timeline:
     onsets: np.ndarray | None  # in seconds
     span: float  # of a trial's window, in seconds
-    is_ordered: bool  # the order of recording is known: by the onsets, or else by the rows
+    is_ordered: bool  # there is an order of recording: that of the onsets, or else of the rows
+    is_certain: bool  # the file or the user says so; otherwise it is only taken to be
+    originals: np.ndarray | None  # of each trial, if any is a copy
+    is_simultaneous: bool
 
     @classmethod
-    def of(cls, trials: Trials) -> Self:
-        is_ordered = trials.ordered or trials.onsets is not None
-        return cls(trials.onsets, trials.stop - trials.start, is_ordered)
+    def of(cls, trials: Trials, strata: np.ndarray) -> Self:
+        is_certain = trials.ordered is not None or trials.onsets is not None
+        # A pseudo-population's trials were put together, and so have no time of their own.
+        is_ordered = trials.simultaneous if trials.ordered is None else trials.ordered
+        first = originals(trials.data)
+        n_distinct = np.count_nonzero(first == np.arange(len(first)))
+        # Where each class is one trial over and over, the data is a simulation without noise.
+        has_copies = strata.max() + 1 < n_distinct < len(first)
+        span, copied = trials.stop - trials.start, first if has_copies else None
+        return cls(trials.onsets, span, is_ordered, is_certain, copied, trials.simultaneous)
 
     def in_order(self, rows: np.ndarray) -> np.ndarray:
         if self.onsets is None:
             return rows
         return rows[np.argsort(self.onsets[rows], kind="stable")]
 
+    def each_once(self, rows: np.ndarray, strata: np.ndarray) -> np.ndarray:
+        """The sorted `rows` without those that repeat an earlier one's data and stratum."""
+        if self.originals is None:
+            return rows
+        kinds = crossed(self.originals[rows], strata[rows])
+        return rows[np.sort(np.unique(kinds, return_index=True)[1])]
+
     def apart(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        """Those of `train` whose window overlaps no test trial's in the recording."""
+        """Those of `train` that equal no test trial, and whose window overlaps none's."""
+        if self.originals is not None:
+            train = train[~np.isin(self.originals[train], self.originals[test])]
         if self.onsets is None or not self.span:
             return train
         tested, reach = np.sort(self.onsets[test]), self.span * (1 - TOUCHING)

@@ -28,7 +28,7 @@ from decodekit.plugins._numerics.neurometric import (
     wins_of,
 )
 from decodekit.plugins.analyses._conditions import AcrossConditions
-from decodekit.tools import fold_interval
+from decodekit.tools import fold_interval, widened_by_draws
 
 # With more folds than this, as under leave-one-out, one fold's curve is too rough to fit.
 MOST_FOLDS_TO_FIT = 20
@@ -93,8 +93,10 @@ class Neurometric(AcrossConditions):
                 _fold_scores(contests.curves(wins, truth, folds), contests, of_problems[0])
             )
         all_scores = pd.concat(scores, ignore_index=True)
-        accuracy = _accuracy_rows(np.mean(curves, axis=0), all_scores, len(curves))
-        threshold, weibull = self._threshold(accuracy, all_scores, contests.counts(truth))
+        draws = [one.draw for one in predictions[0]]
+        by_draw = pd.DataFrame(curves).groupby(np.array(draws)).mean().to_numpy()
+        accuracy = _accuracy_rows(by_draw, all_scores, len(curves))
+        threshold, weibull = self._threshold(by_draw, all_scores, contests.counts(truth))
         first, second = np.nonzero(np.triu(contests.is_held))
         pairs = {
             "label_1": study.target.classes[first],
@@ -115,11 +117,11 @@ class Neurometric(AcrossConditions):
         return Contests(apart, is_near & np.outer(is_tested, is_tested))
 
     def _threshold(
-        self, accuracy: pd.DataFrame, scores: pd.DataFrame, counts: np.ndarray
+        self, by_draw: np.ndarray, scores: pd.DataFrame, counts: np.ndarray
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Its line of the summary, and the fitted parameters."""
-        deltas = accuracy["delta"].to_numpy()
-        fit = fit_curve(deltas, accuracy["mean"].to_numpy(), counts)
+        deltas = np.unique(scores["delta"])
+        fit = fit_curve(deltas, by_draw.mean(axis=0), counts)
         mean, sd = fit.threshold(self.criterion), np.nan
         folds = (
             scores.groupby(["fold", "delta"])["score"].mean().to_numpy().reshape(-1, len(deltas))
@@ -127,7 +129,10 @@ class Neurometric(AcrossConditions):
         if np.isfinite(mean) and np.isfinite(folds).all() and 1 < len(folds) <= MOST_FOLDS_TO_FIT:
             fits = (fit_curve(deltas, curve, counts / len(folds)) for curve in folds)
             sd = float(np.std([one.threshold(self.criterion) for one in fits], ddof=1))
-        low, high = fold_interval(np.array(mean), np.array(sd), len(folds), len(folds))
+        limits = fold_interval(np.array(mean), np.array(sd), len(folds), len(folds))
+        drawn = list(by_draw) if len(by_draw) > 1 and np.isfinite(sd) else []
+        of_draws = [fit_curve(deltas, curve, counts).threshold(self.criterion) for curve in drawn]
+        low, high = widened_by_draws(limits, mean, of_draws)
         line = {
             "metric": "threshold",
             "mean": mean,
@@ -172,9 +177,11 @@ def _fold_scores(curves: np.ndarray, contests: Contests, of: Prediction) -> pd.D
     return pd.DataFrame(place | {"metric": "accuracy", "score": curves.ravel()})
 
 
-def _accuracy_rows(mean: np.ndarray, scores: pd.DataFrame, n_passes: int) -> pd.DataFrame:
+def _accuracy_rows(by_draw: np.ndarray, scores: pd.DataFrame, n_passes: int) -> pd.DataFrame:
     folds = scores.groupby("delta")["score"].agg(["std", "count"])
     sd, n_scores = folds["std"].to_numpy(), int(folds["count"].min())
-    low, high = fold_interval(mean, sd, n_scores // n_passes, n_scores).clip(0, 1)
+    mean = by_draw.mean(axis=0)
+    limits = fold_interval(mean, sd, n_scores // n_passes, n_scores // len(by_draw))
+    low, high = widened_by_draws(limits, mean, by_draw).clip(0, 1)
     columns = {"mean": mean, "sd": sd, "chance": 0.5, "ci_low": low, "ci_high": high}
     return pd.DataFrame({"delta": folds.index, "metric": "accuracy"} | columns)

@@ -27,6 +27,7 @@ class Simulator(Dataset):
     """
 
     simulated: ClassVar[bool] = True
+    recording_keys = ("seed", "population")
 
     seed: NonNegativeInt = 0
     population: NonNegativeInt = 0
@@ -39,7 +40,8 @@ class Simulator(Dataset):
         return np.random.default_rng([self.seed, 1 + self.population, stream])
 
     def simulated_trials(self, data: np.ndarray, labels: np.ndarray, **facts: Any) -> Trials:
-        return Trials(data, labels, ordered=True, simulated=True, **facts)
+        """Each repeat holds every class once, so their order cannot mislead."""
+        return Trials(data, labels, ordered=False, simulated=True, **facts)
 
 
 @plugin

@@ -64,6 +64,7 @@ class Arrays(Dataset):
     root: str = ""
 
     suffixes = (".npy", ".npz", ".mat")
+    recording_keys = ("path", "root", "data")
 
     @classmethod
     def keys_for_new_file(cls, keys: dict[str, Any], columns: list[str]) -> dict[str, Any]:
@@ -118,6 +119,7 @@ class Arrays(Dataset):
                 kind=request.kind,  # type: ignore[arg-type]
                 table=table,
                 channels=channels,
+                ordered=False if "condition" in self.axes else None,
             )
         assert self.dt is not None
         samples = self._event_samples(self.events, data.shape[2])

@@ -28,6 +28,8 @@ class CenterOut(Dataset):
 
     citation: ClassVar[str] = "Ma et al. 2023; Sundiang et al. 2023; Stevenson et al. 2011"
 
+    recording_keys = ("path",)
+
     path: Path
     align: Literal["start", "instruction", "go", "end"] | None = None
 

@@ -35,6 +35,8 @@ class Handwriting(Dataset):
 
     citation: ClassVar[str] = "Willett et al. 2021, doi:10.5061/dryad.wh70rxwmv"
 
+    recording_keys = ("path",)
+
     path: Path
     rest: bool = False
     normalize: bool = False

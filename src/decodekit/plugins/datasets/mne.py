@@ -26,6 +26,8 @@ class Mne(Dataset):
     citation = "Gramfort et al. 2013, MEG and EEG data analysis with MNE-Python, Front Neurosci"
     suffixes = (".fif", ".fif.gz", ".set")
 
+    recording_keys = ("path", "variable")
+
     path: Path
     all_channels: bool = False
     variable: str = "data"

@@ -30,6 +30,8 @@ class Nwb(Dataset):
     citation = "Rübel et al. 2022, The Neurodata Without Borders ecosystem, eLife 11:e78362"
     suffixes = (".nwb",)
 
+    recording_keys = ("path",)
+
     path: Path
     table: str = "trials"
     align: str = "start_time"

@@ -44,6 +44,8 @@ class Rasters(Dataset):
 
     citation = "Meyers 2013, The Neural Decoding Toolbox, Front Neuroinform 7:8"
 
+    recording_keys = ("path",)
+
     path: Path
     dt: Duration = 0.001
     match: list[str] | None = None
@@ -83,6 +85,7 @@ class Rasters(Dataset):
             start=-before * self.dt,
             table=conditions.iloc[np.repeat(np.arange(len(taken)), taken)].reset_index(drop=True),
             channels=channels.kept,
+            ordered=False,
             simultaneous=False,
             excluded=channels.dropped,
             notes=_notes(counts, taken, conditions),

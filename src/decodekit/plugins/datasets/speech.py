@@ -42,6 +42,8 @@ class Speech(Dataset):
 
     citation: ClassVar[str] = "Willett et al. 2023, doi:10.5061/dryad.x69p8czpq"
 
+    recording_keys = ("path",)
+
     path: Path
     features: Feature | Annotated[list[Feature], Field(min_length=1)] = "tx2"
     align: Literal["go", "delay"] = "go"

@@ -30,6 +30,8 @@ class V1V4(Dataset):
 
     citation: ClassVar[str] = "Hadorn et al. 2022; recordings by Chen et al. 2020"
 
+    recording_keys = ("path",)
+
     path: Path
     labels: Path | None = None
 

@@ -34,7 +34,7 @@ def draw(view: View) -> Iterator[Plot]:
         figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns)
     caption = f"{view.analysis}: mean{view.spread}"
     caption += ", at the end of each window." if "t_stop" in view.axes else "."
-    caption += " The dotted line is chance." * bool(len(view.chance_levels))
+    caption += view.on_chance(list(view.axes))
     if table["p_corrected"].notna().any():
         caption += f" Squares mark corrected p ≤ {ALPHA}."
     yield Plot(view.name, caption + note, figure)
@@ -50,6 +50,7 @@ def _courses(
     axes: Any, view: View, lines: list[str], styles: dict, span: tuple[float, float]
 ) -> dict[str, Any]:
     ((column, label),), handles = view.axes.items(), {}
+    chance_varies = view.chance_varies([column])
     for position, (name, course) in enumerate(split(view.table, lines)):
         course, colour = course.sort_values(column), styles[name]["color"]
         x, marker = course[column], "o" if len(course) < FEW_POINTS else None
@@ -58,11 +59,13 @@ def _courses(
             x, course["mean"], marker=marker, ms=3, **styles[name]
         )
         axes.fill_between(x, course["low"], course["high"], color=colour, alpha=0.13, lw=0)
+        if chance_varies:
+            axes.plot(x, course["chance"], ":", color=colour, linewidth=1)
         if course["p_corrected"].notna().any():
             significant = x[course["p_corrected"] <= ALPHA]
             height = span[1] + (0.04 + 0.025 * position) * (span[1] - span[0])
             axes.plot(significant, [height] * len(significant), "s", ms=2.5, color=colour)
-    draw_chance(axes, view.chance_levels)
+    draw_chance(axes, [] if chance_varies else view.chance_levels)
     if column in TIME_AXES and view.table[column].min() <= 0 <= view.table[column].max():
         axes.axvline(0, color=GREY, linewidth=0.6)
     if view.limits:

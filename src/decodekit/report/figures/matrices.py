@@ -1,6 +1,7 @@
 """A score along two axes, such as training time and test time."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,11 @@ LEAST_REACH = 0.05  # of the colours from chance, as a share of the metric's ran
 def draw(view: View) -> Iterator[Plot]:
     (down, y_label), (across, x_label) = view.axes.items()
     is_over_time = across == "test_t_stop"
+    bounds, label = view.bounds, view.metric.label
+    if view.chance_varies(list(view.axes)):  # no one colour could stand for it
+        table, bounds = view.table, (-np.inf, np.inf)
+        view = replace(view, table=table.assign(mean=table["mean"] - table["chance"], chance=0.0))
+        label = f"{view.metric.title} minus chance"
     parts, note = first_panels(split(view.table, view.varying()))
     figure, all_axes = panels(len(parts), (4.6, 3.8) if len(parts) == 1 else (3.4, 3.1))
     colours = _colours(view)
@@ -29,8 +35,8 @@ def draw(view: View) -> Iterator[Plot]:
         if is_over_time:
             axes.set(ylabel="End of training window (s)", aspect=1)
     shrink = min(0.85, 3 / figure.get_figheight())
-    bar = figure.colorbar(image, ax=all_axes, label=view.metric.label, shrink=shrink)
-    bar.ax.set_ylim(*np.clip([colours["vmin"], colours["vmax"]], *view.bounds))
+    bar = figure.colorbar(image, ax=all_axes, label=label, shrink=shrink)
+    bar.ax.set_ylim(*np.clip([colours["vmin"], colours["vmax"]], *bounds))
     what = "each window's decoder tested in every window" if is_over_time else view.metric.words
     caption = f"{view.analysis}: {what}."
     caption += " White is chance, and red is better." * bool(len(view.chance_levels))

@@ -28,6 +28,7 @@ def _curves(view: View, column: str) -> Plot:
     figure, (axes,) = panels(1, (7.0, 3.6))
     kind = column.partition(".")[0]
     lines = view.varying([column]) or [kind if kind in NAME_COLUMNS else "decoder"]
+    chance_varies = view.chance_varies([column])
     for position, (name, part) in enumerate(split(view.table, lines)):
         style = line_style(position)
         if part[column].notna().any():
@@ -42,11 +43,13 @@ def _curves(view: View, column: str) -> Plot:
                 label=name,
                 **style,
             )
+            if chance_varies:
+                axes.plot(part[column], part["chance"], ":", color=style["color"], linewidth=1)
         elif kind in part and (part[kind] == "none").all():  # the row without that stage
             without = "all channels" if column == K else f"no {kind}"
             name = without if name == "none" else f"{name}, {without}"
             axes.axhline(part["mean"].iloc[0], label=name, lw=1, color=style["color"], ls="--")
-    draw_chance(axes, view.chance_levels)
+    draw_chance(axes, [] if chance_varies else view.chance_levels)
     swept_axis(axes, view.table[column], "Channels kept" if column == K else column)
     axes.set_ylabel(view.metric.label)
     if view.limits:
@@ -57,5 +60,5 @@ def _curves(view: View, column: str) -> Plot:
         spread += f" over {over(view.table)} and draws"
     caption = f"{view.analysis}: mean{spread}."
     prefix = "channels-kept" if column == K else f"by-{column}"
-    caption += " The dotted line is chance." * bool(len(view.chance_levels))
+    caption += view.on_chance([column])
     return Plot(f"{prefix}-{view.name}", caption, figure)

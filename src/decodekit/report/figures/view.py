@@ -34,6 +34,18 @@ class View:
     def chance_levels(self) -> np.ndarray:
         return self.table["chance"].dropna().round(3).unique()
 
+    def chance_varies(self, along: Sequence[str]) -> bool:
+        """Whether it differs within a line along these columns, as the level of drift does."""
+        names = self.varying(along)
+        lines = self.table.groupby(names, dropna=False) if names else [("", self.table)]
+        return any(line["chance"].round(3).nunique() > 1 for _, line in lines)
+
+    def on_chance(self, along: Sequence[str]) -> str:
+        """For the caption of lines along these columns."""
+        if self.chance_varies(along):
+            return " Each dotted line is chance for its colour."
+        return " The dotted line is chance." * bool(len(self.chance_levels))
+
     @property
     def bounds(self) -> tuple[float, float]:
         return self.metric.bounds_of(self.table["mean"])
