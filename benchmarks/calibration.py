@@ -2,7 +2,7 @@
 
     python benchmarks/calibration.py [within|across|power] [SIMULATIONS] [DESIGN ...]
 
-A design is a position in `null_designs.DESIGNS`. Only `ordered` differs from the defaults, in `power`.
+A design is a position in `null_designs.DESIGNS`.
 """
 
 import sys

@@ -125,9 +125,11 @@ class Design:
         if self.drift == "real":
             X = real_recordings()[rng.integers(2)]
             n = min(len(X), len(y))
-            first = rng.integers(len(y) - n + 1)
+            y = y[rng.integers(len(y) - n + 1) :][:n]
+            if np.bincount(y).min() < 10:  # too few errors for the folds
+                return self.draw(rng)
             X = X[:n, rng.permutation(X.shape[1])[:CHANNELS], None]
-            return X, {"y": y[first : first + n]}
+            return X, {"y": y}
         block = np.cumsum(np.diff(y, prepend=y[0]) != 0)
         X = rng.normal(size=(len(y), CHANNELS, self.bins))
         X += signal * rng.normal(size=(y.max() + 1, CHANNELS, 1))[y]

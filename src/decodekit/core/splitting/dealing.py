@@ -37,6 +37,15 @@ def grouped(strata: np.ndarray, groups: np.ndarray, n_folds: int, seed: int | No
     return codes_of(_assigned(splitter, strata, groups))
 
 
+def staggered(runs: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Each trial's run, numbered anew so that the first stratum leads only in the earlier folds.
+
+    If it led in every fold, and so in all training trials, a steady drift would give it away.
+    """
+    leading = np.unique(runs[strata == strata[runs.argmin()]])
+    return np.where(runs == leading[(len(leading) - 1) // 2], runs.max() + 1, runs)
+
+
 def in_stretches(
     sequence: np.ndarray, n_folds: int, seed: int, *, is_clustered: bool, is_repeat: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -59,6 +68,8 @@ def in_stretches(
         in_turn = fold_of[np.lexsort((fold_of, places, stretch_of))]
         fold_of[np.lexsort((rng.random(length), sequence, stretch_of))] = in_turn
     else:
+        if not is_clustered:  # more classes need longer stretches to have some of each
+            count = round(count / np.clip(len(np.unique(sequence)) / 2, 1, 2))
         count = n_folds * max(1, round(count / n_folds))
         stretch_of = stretches.even(length, count)
         if is_clustered:
@@ -97,8 +108,8 @@ def _even_out(
         folds = fold_of[members]
         has = np.bincount(folds, minlength=n_folds)
         due = np.full(n_folds, len(members) // n_folds)
-        # The remainder goes to the folds that are smallest so far, and then to those that have it.
-        due[np.lexsort((-has, sizes))[: len(members) % n_folds]] += 1
+        # The remainder stays in folds that have it, and first in those that are smallest so far.
+        due[np.lexsort((sizes, has <= due))[: len(members) % n_folds]] += 1
         is_surplus = np.arange(len(members)) - np.searchsorted(folds, folds) >= due[folds]
         fold_of[members[is_surplus]] = np.repeat(np.arange(n_folds), (due - has).clip(min=0))
         sizes += due

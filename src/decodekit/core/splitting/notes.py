@@ -41,7 +41,7 @@ def _on_order(splitter: Splitter) -> list[str]:
     notes = []
     if splitter.grouping.in_runs:
         notes.append(
-            "Labels come in runs, so folds are contiguous in time rather than shuffled. "
+            "Labels come in runs, so folds hold whole, contiguous runs rather than shuffled trials. "
             f"Name the blocks with `cv.group_by`. {IF_UNORDERED}"
         )
     if splitter.confound and splitter.timeline.is_certain:

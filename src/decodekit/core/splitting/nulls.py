@@ -113,7 +113,7 @@ def _near_in_time(splitter: Splitter, parts: np.ndarray) -> np.ndarray:
     schedule = splitter.schedule
     if not schedule.has_time:
         return parts
-    if schedule.is_clustered and schedule.groups is not None:  # a group may be spread thinly
+    if schedule.is_clustered:  # then a part's own stretches could span too much time
         count = stretches.count_for(len(parts))
         return crossed(parts, stretches.cut_at_changes(schedule.sequence, count))
     return crossed(parts, stretches.even_within(parts))

@@ -183,7 +183,10 @@ class Splitter:
                 fold_of[rows], stretch_of[rows] = (numbers[units] for numbers in of_units)
                 return fold_of, stretch_of
         if groups is not None and has_groups:
-            fold_of[rows] = dealing.grouped(strata[rows], groups[rows], n_folds, seed)
+            in_turn = groups[rows]
+            if self.grouping.in_runs and not self.confound:
+                in_turn = dealing.staggered(in_turn, strata[rows])
+            fold_of[rows] = dealing.grouped(strata[rows], in_turn, n_folds, seed)
         elif n_folds >= len(rows):
             fold_of[rows] = np.arange(len(rows))
         else:

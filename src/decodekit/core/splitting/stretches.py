@@ -8,7 +8,7 @@ MEMORIES = (2, 20)
 # In standard errors. Randomised labels pass it about once in 40 times.
 CLUSTERED = 2.3
 # A cut may move by this share of a stretch, to where the labels on its sides are least alike.
-REACH = 0.3
+REACH = 0.4
 CUT_MEMORY = 3
 
 
