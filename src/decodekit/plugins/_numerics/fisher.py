@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 # A channel with less than this share of its variance unexplained repeats the channels before it.
 LEAST_NEW_VARIANCE = 1e-7
 RIDGE = 1e-10
+SD_DEGREE = 3  # of the polynomial through the increments' log SD against the log size
 
 
 def largest_population(n_trials: int) -> int:
@@ -68,6 +69,15 @@ class Scaling:
     def at(self, sizes: np.ndarray) -> np.ndarray:
         return self.slope * sizes / (1 + self.slope * sizes / self.limit)
 
+    def limit_interval(self, size: int, error: float) -> tuple[float, float, float]:
+        """Its standard error and 95% limits, given the standard `error` of I at this size.
+
+        The slope is taken as known. Its error goes with that of I, so this errs on the wide side.
+        """
+        of_inverse = error / self.at(np.array(size)) ** 2
+        least, most = 1 / self.limit + ndtri([0.025, 0.975]) * of_inverse
+        return of_inverse * self.limit**2, 1 / most, 1 / least if least > 0 else np.inf
+
     def size_reaching(self, share: float) -> float:
         """How many channels hold this share of the limit."""
         return share / (1 - share) * self.limit / self.slope if self.slope else np.inf
@@ -77,8 +87,7 @@ def fit_scaling(curves: np.ndarray) -> tuple[Scaling, Scaling]:
     """The unlimited and the limited model, fitted to the increments of orders x sizes."""
     unit = np.abs(curves).max() or 1.0
     increments = np.diff(curves / unit, axis=1, prepend=0)
-    mean, sd = increments.mean(axis=0), increments.std(axis=0)
-    sd = sd.clip(min=1e-3 * (sd.max() or 1.0))
+    mean, sd = increments.mean(axis=0), _smooth_sd(increments)
     sizes = np.arange(len(mean) + 1)
 
     def misfit(parameters: np.ndarray) -> np.ndarray:
@@ -92,3 +101,10 @@ def fit_scaling(curves: np.ndarray) -> tuple[Scaling, Scaling]:
     if 2 * fit.cost >= linear_misfit - 1e-6:
         return unlimited, Scaling(unlimited.slope, np.inf, linear_misfit + 4)
     return unlimited, Scaling(fit.x[0] * unit, unit / fit.x[1], 2 * fit.cost + 4)
+
+
+def _smooth_sd(increments: np.ndarray) -> np.ndarray:
+    """A size's own SD would not do: where good channels happen to fall, it rises with the mean."""
+    sd, log_sizes = increments.std(axis=0), np.log1p(np.arange(increments.shape[1]))
+    log_sd = np.log(sd.clip(min=1e-3 * (sd.max() or 1.0)))
+    return np.exp(np.polynomial.Polynomial.fit(log_sizes, log_sd, SD_DEGREE)(log_sizes))

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from decodekit import Analysis, Findings, HeldOut, Pipeline, Study, Unsuitable
+from decodekit.tools import widened_by_draws
 
-STATISTICS = ("mean", "sd", "chance")
+STATISTICS = ("mean", "sd", "chance", "ci_low", "ci_high")
 
 
 class NoiseAnalysis(Analysis):
@@ -37,6 +38,12 @@ class NoiseAnalysis(Analysis):
             axes = [name for name in summary if name not in STATISTICS]
             groups = summary.groupby(axes, sort=False, dropna=False)
             found.summary = groups.mean().assign(sd=groups["mean"].std()).reset_index()
+            if "ci_low" in summary:
+                limits = found.summary[["ci_low", "ci_high"]].to_numpy()
+                found.summary[["ci_low", "ci_high"]] = [
+                    widened_by_draws(own, means.mean(), means.dropna())
+                    for own, (_, means) in zip(limits, groups["mean"], strict=True)
+                ]
         return found
 
 

@@ -29,6 +29,7 @@ Pair = tuple[int, int]  # positions among the classes
 FEWEST_TRIALS = 4
 FEWEST_ORDERS_PER_PAIR = 10
 FEWEST_CHANNELS_TO_FIT = 5
+ORDERS_TO_FIT = 200  # whatever `orders` is
 # A gap between the last angle and the first that is wider than this many usual gaps stays open.
 WIDEST_CLOSING_GAP = 1.5
 
@@ -42,6 +43,7 @@ class Information(NoiseAnalysis):
 
     steps: for angles, how many classes apart the pairs are. Each step gives its own results.
     orders: how many random orders of the channels make the scaling curve, shared among the pairs.
+        The summary does not depend on it.
     criterion: the proportion correct that defines the threshold.
     """
 
@@ -78,7 +80,7 @@ class Information(NoiseAnalysis):
 
     def memory(self, study: Study, pipeline: Pipeline) -> int:
         size = study.held_out_size(pipeline)
-        n_curves = max(self.orders, FEWEST_ORDERS_PER_PAIR * len(_pairs(study, 1)))
+        n_curves = max(self.orders, ORDERS_TO_FIT, FEWEST_ORDERS_PER_PAIR * len(_pairs(study, 1)))
         curves = 32 * n_curves * min(size.channels, size.trials)
         return 2 * size.bytes + 32 * size.trials * size.channels + 40 * size.channels**2 + curves
 
@@ -89,11 +91,13 @@ class Information(NoiseAnalysis):
         parts = defaultdict(list)
         for step in dict.fromkeys(self.steps):
             pairs, curves = self._discriminate(study, responses, step, size)
-            fits = fisher.fit_scaling(curves) if size >= FEWEST_CHANNELS_TO_FIT else None
+            fitted, drawn = (_first(curves, count) for count in (ORDERS_TO_FIT, self.orders))
+            fits = fisher.fit_scaling(fitted) if size >= FEWEST_CHANNELS_TO_FIT else None
             axis = {"delta": round(pairs["difference"].mean(), 6)} if study.trials.period else {}
-            rows = [*self._results(study, pairs), result("n_channels", size), *_fit_results(fits)]
+            rows = [*self._results(study, pairs), result("n_channels", size)]
+            rows += _fit_results(fits, size, _error_of_mean(pairs))
             found = {"summary": pd.DataFrame(rows), "information": pairs}
-            found["information_scaling"] = _scaling_table(curves, fits)
+            found["information_scaling"] = _scaling_table(drawn, fits)
             for name, table in found.items():
                 parts[name].append(pd.DataFrame(axis | dict(table)))
         tables = {name: pd.concat(some, ignore_index=True) for name, some in parts.items()}
@@ -102,10 +106,9 @@ class Information(NoiseAnalysis):
     def _discriminate(
         self, study: Study, responses: list[np.ndarray], step: int, size: int
     ) -> tuple[pd.DataFrame, np.ndarray]:
-        """A row per pair, and the information of every pair and order against the size."""
-        rng = np.random.default_rng(study.seed_for(step))
+        """A row per pair, and the information as pairs x orders x sizes."""
         pairs, period = _pairs(study, step), study.trials.period
-        n_orders = max(FEWEST_ORDERS_PER_PAIR, self.orders // len(pairs))
+        n_orders = _per_pair(max(self.orders, ORDERS_TO_FIT), len(pairs))
         n_channels, rows, curves = responses[0].shape[1], [], []
         for i, j in pairs:
             row = {"label_1": study.target.classes[i], "label_2": study.target.classes[j]}
@@ -115,8 +118,11 @@ class Information(NoiseAnalysis):
                 distance = row["difference"] * _radians_per_unit(period)
             n_trials = min(len(responses[i]), len(responses[j]))
             task = fisher.Discrimination(responses[i][:n_trials], responses[j][:n_trials], distance)
-            curves += [task.growth(rng.permutation(n_channels)[:size]) for _ in range(n_orders)]
-            information = np.mean([curve[-1] for curve in curves[-n_orders:]])
+            rng = np.random.default_rng(study.seed_for(step, i, j))
+            curves.append(
+                [task.growth(rng.permutation(n_channels)[:size]) for _ in range(n_orders)]
+            )
+            information = np.mean(curves[-1][: _per_pair(ORDERS_TO_FIT, len(pairs))], axis=0)[-1]
             row |= {
                 "trials": n_trials,
                 "information": information,
@@ -166,15 +172,36 @@ def _radians_per_unit(period: float) -> float:
     return (np.pi if is_half_turn else 2 * np.pi) / period
 
 
-def _fit_results(fits: tuple[fisher.Scaling, fisher.Scaling] | None) -> list[dict[str, Any]]:
+def _per_pair(n_orders: int, n_pairs: int) -> int:
+    return max(FEWEST_ORDERS_PER_PAIR, n_orders // n_pairs)
+
+
+def _first(curves: np.ndarray, n_orders: int) -> np.ndarray:
+    """Of pairs x orders x sizes, that many orders in all, as curves x sizes."""
+    return np.concatenate(curves[:, : _per_pair(n_orders, len(curves))])
+
+
+def _error_of_mean(pairs: pd.DataFrame) -> float:
+    """Of the pairs' information. Two that share a class have half of their trials in common."""
+    errors = np.tile(pairs["standard_error"], 2)
+    classes = pd.factorize(pd.concat([pairs["label_1"], pairs["label_2"]]))[0]
+    return float(np.linalg.norm(np.bincount(classes, errors)) / np.sqrt(2) / len(pairs))
+
+
+def _fit_results(
+    fits: tuple[fisher.Scaling, fisher.Scaling] | None, size: int, error: float
+) -> list[dict[str, Any]]:
+    """`error` is that of the information in `size` channels."""
     if fits is None:
         return []
     unlimited, limited = fits
     # Where the data show no saturation, the fitted limit is arbitrary.
     saturates = limited.aic < unlimited.aic
+    spread = limited.limit_interval(size, error) if saturates else [np.nan] * 3
+    of_limit = dict(zip(("sd", "ci_low", "ci_high"), spread, strict=True))
     return [
         result("information_per_channel", (limited if saturates else unlimited).slope),
-        result("information_limit", limited.limit if saturates else np.nan),
+        result("information_limit", limited.limit if saturates else np.nan) | of_limit,
         result("n95", limited.size_reaching(0.95) if saturates else np.nan),
         result("delta_aic", unlimited.aic - limited.aic),
     ]
