@@ -40,9 +40,9 @@ def alarms(table):
     return [bool((table["p_corrected"][table["metric"] == m] <= ALPHA).any()) for m in METRICS]
 
 
-def within(design, seed):
+def within(design, seed, signal=0.0):
     """Each metric's alarm in one session, and whether it got an onset."""
-    X, columns = design.draw(np.random.default_rng(seed))
+    X, columns = design.draw(np.random.default_rng(seed), signal)
     spec = spec_of(design, seed, PERMUTATIONS) | {"metrics": METRICS}
     results = dk.run(spec, data=dk.Trials(X, columns["y"], bin=0.1, table=columns), jobs=1)
     has_onset = "latency" in results.tables and results.tables["latency"]["onset"].notna().any()

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import norm
 
@@ -88,6 +89,23 @@ def test_scaling_tells_limited_from_unlimited():
     assert limited["information_limit"] == pytest.approx(100, rel=0.15) and limited["delta_aic"] > 2
     assert limited["n95"] == pytest.approx(19 * 100 / limited["information_per_channel"], rel=0.15)
     assert free["delta_aic"] < 0 and np.isnan(free["information_limit"])
+
+
+def test_the_summary_does_not_move_with_orders():
+    dataset = {"type": "lnp", "n_channels": 60, "n_classes": 2, "spacing": 10, "repeats": 25}
+    few, many = (run(None, {"orders": orders}, dataset=dataset) for orders in (10, 500))
+    assert few.summary.equals(many.summary)
+    assert not few.tables["information_scaling"].equals(many.tables["information_scaling"])
+
+
+def test_the_limit_carries_its_error():
+    keys, lines = {"type": "sim_gaussian", "n_channels": 30, "repeats": 400, "limit": 20}, []
+    for seed in range(30):
+        summary = run(dataset=keys | {"seed": seed, "population": seed}).summary
+        lines.append(summary.set_index("metric").loc["information_limit"])
+    lines = pd.DataFrame(lines)
+    assert ((lines["ci_low"] < 20) & (lines["ci_high"] > 20)).sum() >= 26
+    assert lines["sd"].mean() == pytest.approx(lines["mean"].std(), rel=0.35)
 
 
 def test_an_exact_curve_is_recovered():

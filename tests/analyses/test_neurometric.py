@@ -64,7 +64,7 @@ def test_uneven_angles_wrap_round_and_each_pair_is_listed(refit):
 @pytest.mark.parametrize("refit", [False, True])
 def test_noise_stays_at_chance_and_has_no_threshold(refit):
     trials = dk.Trials(
-        np.random.default_rng(0).normal(size=(480, 60)), np.arange(480) % 6, period=6
+        np.random.default_rng(0).normal(size=(1920, 60)), np.arange(1920) % 6, period=6
     )
     results = run(trials, rest={"selector": {"type": "anova", "k": 10}}, refit=refit)
     np.testing.assert_allclose(metric(results, "accuracy")["mean"], 0.5, atol=0.06)

@@ -17,7 +17,7 @@ def drifting(seed=0, blocks=20, size=10, **keys):
 
 
 def test_score_equals_scikit_learns_cross_validation():
-    trials = gaussian(100)
+    trials = gaussian(100, ordered=False)
     spec = {"seed": 3, "selector": {"type": "anova", "k": 3}, "denoiser": "pca", "decoder": "lda"}
     results = dk.run(spec, data=trials)
     pipeline = make_pipeline(dk.selector("anova", k=3), dk.denoiser("pca"), dk.decoder("lda"))
@@ -67,7 +67,7 @@ def test_no_stage_sees_outside_its_window():
     trials = gaussian(200, bins=6, signal=0, classes=2, start=-0.3)
     trials.data[:, 0, 3:] += 20 * trials.labels[:, None]
     analyses = [
-        {"type": "sliding", "width": "200 ms"},
+        {"type": "sliding", "width": "200 ms", "permutations": 39},
         {"type": "cumulative", "start": -0.2, "durations": [0.2, 0.3]},
     ]
     results = dk.run(
@@ -82,7 +82,7 @@ def test_no_stage_sees_outside_its_window():
 
 
 def test_tuning_is_nested_cross_validation():
-    trials, alphas = gaussian(signal=0.25), [0.01, 30, 1e5]
+    trials, alphas = gaussian(signal=0.25, ordered=False), [0.01, 30, 1e5]
     spec = {"decoder": {"type": "ridge", "alpha": {"tune": alphas}}, "cv": {"folds": 6}}
     chosen = dk.run(spec, data=trials).tables["tuning"]["value"].astype(float).tolist()
     search = GridSearchCV(
@@ -95,7 +95,8 @@ def test_tuning_is_nested_cross_validation():
 
 
 def test_groups_stay_whole_in_both_loops():
-    trials, spec = drifting(), {"decoder": "lda", "cv": {"folds": 5, "group_by": "block"}}
+    trials = drifting(ordered=False)
+    spec = {"decoder": "lda", "cv": {"folds": 5, "group_by": "block"}}
     assert accuracy(dk.run({"decoder": "lda"}, data=trials)) > 0.9
     assert accuracy(dk.run(spec, data=trials)) < 0.7
     study, block = dk.validate(spec, data=trials).studies[0], trials.table["block"]
@@ -105,11 +106,11 @@ def test_groups_stay_whole_in_both_loops():
         assert {*inner.train, *inner.test} <= set(outer.train)
 
 
-def test_labels_in_runs_get_contiguous_folds_and_the_run_says_so():
-    trials = drifting(ordered=True)
+def test_labels_in_runs_are_held_out_whole_and_the_run_says_so():
+    trials = drifting()
     results = dk.run({"decoder": "lda"}, data=trials)
     assert accuracy(results) < 0.7
-    assert results.predictions["fold"].is_monotonic_increasing
+    assert set(results.predictions.groupby(trials.table["block"])["fold"].nunique()) == {1}
     assert "runs" in results.notes[0]
     assert accuracy(dk.run({"decoder": "lda", "cv": {"shuffle": True}}, data=trials)) > 0.9
 
@@ -297,9 +298,7 @@ def test_a_class_with_one_run_is_named_and_the_others_stay_whole():
     trials = dk.Trials(gaussian(108).data, y, ordered=True)
     for fold in folds_of({}, trials):
         assert set(run[fold.train]) & set(run[fold.test]) == {4}
-    assert (
-        "Class 2 was recorded in one single run" in dk.run({"decoder": "lda"}, data=trials).notes[1]
-    )
+    assert "Class 2 is one single run" in dk.run({"decoder": "lda"}, data=trials).notes[1]
     with pytest.raises(dk.DecodekitError, match="no permutation test is valid"):
         dk.run({"decoder": "lda", "analysis": {"type": "score", "permutations": 9}}, data=trials)
 

@@ -213,7 +213,7 @@ def test_an_interval_across_sessions_ends_at_the_metrics_bounds():
 def test_tuning_follows_the_primary_metric(metrics, scoring):
     trials, costs = unequal((0.9, 0.1), n=500, signal=0.5), [1e-4, 0.03, 100]
     spec = {"decoder": {"type": "logistic", "C": {"tune": costs}}, "metrics": metrics}
-    spec["cv"] = {"folds": 2}
+    spec |= {"cv": {"folds": 2}, "dataset": {"ordered": False}}
     chosen = dk.run(spec, data=trials).tables["tuning"]["value"].astype(float).tolist()
     inner = StratifiedKFold(5, shuffle=True, random_state=0)
     search = GridSearchCV(dk.decoder("logistic"), {"C": costs}, scoring=scoring, cv=inner)
@@ -232,7 +232,8 @@ def test_unequal_classes_get_their_onset_and_headline_from_balanced_accuracy():
         rng = np.random.default_rng(seed)
         y, X = rng.permutation(np.arange(400) < 40), rng.normal(size=(400, 20, 10))
         X[:, :, 4:] += 0.4 * y[:, None, None]
-        spec = {"decoder": "lda", "cv": {"balance": True}, "analysis": "sliding"}
+        spec = {"decoder": "lda", "cv": {"balance": True, "folds": 5}}
+        spec["analysis"] = {"type": "sliding", "permutations": 19}
         results = dk.run(spec, data=dk.Trials(X, y, bin=0.1))
         onsets.append(results.tables["latency"]["onset"].item())
     assert onsets.count(0.5) >= 8

@@ -8,6 +8,7 @@ import decodekit as dk
 from decodekit.core.analysis import significance
 from decodekit.core.analysis.paired import over_folds
 from decodekit.core.splitting.nulls import null_orders
+from decodekit.report.overview import headline, overview
 
 
 def p_of(spec, trials, column="p"):
@@ -59,37 +60,6 @@ def test_blocks_with_one_label_each_are_permuted_whole():
     for _, orders in null_orders(dk.validate(spec, data=trials).studies[0].splitter, 20):
         assert not np.ptp(trials.labels[orders].reshape(-1, 12, 5), axis=2).any()
     assert p_of(spec, trials) <= 0.03
-
-
-@pytest.mark.parametrize(
-    "case", ["plain", "max", "cluster", "drift within blocks", "drift between blocks"]
-)
-def test_false_positives_stay_at_five_percent(case):
-    simulations, alarms, block = 200, 0, np.arange(8).repeat(6)
-    for seed in range(simulations):
-        rng = np.random.default_rng(seed)
-        X, y = rng.normal(size=(48, 5, 5 if case in ("max", "cluster") else 1)), np.arange(48) % 2
-        cv = {"folds": 4}
-        if "drift" in case:
-            X += 2 * rng.normal(size=(8, 5, 1))[block]
-            # Classes are uneven over blocks, so the drift alone predicts them.
-            within = rng.random(48) < np.where(block % 2, 0.8, 0.2)
-            y, cv = (
-                rng.permutation(np.arange(8) % 2)[block] if "between" in case else within,
-                {"group_by": "block"},
-            )
-        analysis = {
-            "type": "sliding",
-            "permutations": 39,
-            "correction": "cluster" if case == "cluster" else "max",
-        }
-        spec = {"seed": seed, "decoder": "ridge", "cv": cv, "analysis": analysis}
-        alarms += (
-            p_of(spec, dk.Trials(X, y, bin=0.1, table={"block": block}), "p_corrected").min()
-            <= 0.05
-        )
-    print(f"{case}: {alarms} of {simulations}")
-    assert 1 <= alarms <= stats.binom.isf(0.01, simulations, 0.05)
 
 
 def test_clusters_find_a_weak_broad_effect_that_the_maximum_misses():
@@ -172,3 +142,62 @@ def test_folds_that_agree_by_luck_do_not_make_a_tiny_difference_certain():
     assert (
         over_folds(scores.assign(score=0.8 + 1 / 60), scores, 180, ["accuracy"])["p"].item() > 0.1
     )
+
+
+def test_an_onset_needs_a_test_that_is_corrected_over_windows():
+    trials = gaussian(120, bins=8, classes=2, signal=0)
+    trials.data[:, 0, 4:] += 4 * trials.labels[:, None]
+
+    def run(**keys):
+        return dk.run({"decoder": "ridge", "analysis": {"type": "sliding"} | keys}, data=trials)
+
+    untested = run()
+    assert untested.tables["latency"]["onset"].isna().all()
+    assert overview(untested)["onset (s)"].item() == "needs `permutations`"
+    for correction in ("max", "cluster"):
+        tested = run(permutations=99, correction=correction)
+        assert tested.tables["latency"]["onset"].item() == 0.5
+        assert "corrected p" in overview(tested) and "corrected p" in headline(tested)
+        assert not {"95% CI", "p"} & set(overview(tested))  # neither allows for picking the peak
+
+
+def test_windows_that_are_rows_are_not_called_corrected():
+    spec = {"decoder": "ridge", "analysis": {"type": "score", "permutations": 19}}
+    spec["dataset"] = {"window": {"each": [[0, 0.2], [0.2, 0.4]]}}
+    results = dk.run(spec, data=gaussian())
+    assert results.summary["p"].notna().all() and results.summary["p_corrected"].isna().all()
+    assert "corrected" not in headline(results) + str(results) and "p = " in headline(results)
+
+
+def test_an_interval_allows_for_the_luck_of_few_draws():
+    trials = gaussian(600, channels=2, bins=1, classes=2, signal=0)
+    trials.data[:, 0, 0] += 6 * trials.labels
+    spec = {"selector": ["none", {"type": "random", "k": 1, "draws": 3}], "decoder": "lda"}
+    widths = []
+    for seed in range(6):
+        results = dk.run(spec | {"seed": seed}, data=trials)
+        scores = results.scores.query("metric == 'accuracy' and selector == 'random'")
+        by_draw = scores.groupby("draw")["score"].mean()
+        low, _ = stats.t.interval(0.95, 2, by_draw.mean(), by_draw.sem())
+        line = results.summary.query("metric == 'accuracy' and selector == 'random'").iloc[0]
+        assert line["ci_low"] <= max(low, 0)
+        change = results.tables["comparisons"].iloc[0]
+        assert change["ci_high"] - change["difference"] > 2 * by_draw.sem()
+        widths.append(by_draw.std())
+    assert max(widths) > 0.03
+
+
+@pytest.mark.parametrize("classes", [2, 3, 5])
+def test_patterns_are_haufes(classes):
+    trials = gaussian(900, bins=1, classes=classes, signal=1)
+    X = trials.data[:, :, 0]
+    table = dk.run({"decoder": "lda"}, data=trials).tables["patterns"]
+    scores = dk.decoder("lda").fit(X, trials.labels).class_scores(X)
+    scores -= scores.mean(axis=1, keepdims=True)
+    if classes == 2:  # one score
+        scores = scores[:, 1:]
+    covariance = np.cov(scores.T, X.T)
+    among, with_data = np.split(covariance[: scores.shape[1]], [scores.shape[1]], axis=1)
+    expected = np.linalg.pinv(among, rcond=1e-8) @ with_data
+    found = table.pivot(index="label", columns="channel", values="pattern")[-len(expected) :]
+    np.testing.assert_allclose(found, expected, atol=0.03 * abs(expected).max())

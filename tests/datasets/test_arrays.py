@@ -39,7 +39,7 @@ def test_any_order_of_axes(tmp_path, order):
     trials = dk.load(tmp_path / "x.npz", data="X", axes=axes, dt="10 ms", start=-0.01, label="y")
     assert_array_equal(trials.data, CUBE)
     assert (trials.labels.tolist(), trials.times.tolist()) == (list("abab"), [-0.01, 0, 0.01])
-    assert (trials.kind, trials.ordered) == ("counts", False)
+    assert (trials.kind, trials.ordered) == ("counts", None)
 
 
 def test_npy_is_mapped_and_takes_columns_from_its_neighbours(tmp_path):

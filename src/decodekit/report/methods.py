@@ -98,15 +98,7 @@ def _method(method: dict[str, Any], entries: list[dict[str, Any]]) -> str:
 
 def _folds(dataset: dict[str, Any]) -> str:
     cv = dataset["cv"]
-    in_stretches = dataset.get("follows_time") and not (dataset["contiguous"] or cv["group_by"])
-    style = "stratified" if in_stretches else "stratified, shuffled"
-    style = "contiguous" if dataset["contiguous"] else style
-    text = "Cross-validation " + (
-        "left one out" if cv["folds"] == "loo" else f"used {dataset['folds']} {style} folds"
-    )
-    text += ", filled from stretches of consecutive trials" * bool(
-        in_stretches and cv["folds"] != "loo"
-    )
+    text = f"Cross-validation {_dealing(dataset)}"
     text += f", repeated {cv['repeats']} times" if cv["repeats"] > 1 else ""
     text += f", with groups of {cv['group_by']} kept whole" if cv["group_by"] else ""
     text += ", with training classes subsampled to equal size" if cv["balance"] else ""
@@ -115,3 +107,14 @@ def _folds(dataset: dict[str, Any]) -> str:
     if cv["calibration"]:
         text += f", those before the decoder a separate {cv['calibration']:.0%} of the trials"
     return text + "."
+
+
+def _dealing(dataset: dict[str, Any]) -> str:
+    cv, count = dataset["cv"], dataset["folds"]
+    if cv["folds"] == "loo" and not dataset.get("leaves_stretches_out"):
+        return "left one out"
+    if dataset["contiguous"]:
+        return f"used {count} contiguous folds"
+    if dataset.get("follows_time") and not cv["group_by"]:
+        return f"used {count} stratified folds, filled from stretches of consecutive trials"
+    return f"used {count} stratified, shuffled folds"

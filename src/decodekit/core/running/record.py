@@ -92,6 +92,7 @@ def describe(study: Study, plan: Plan) -> dict[str, Any]:
         "folds": len(study.splitter.splits[0].folds) if is_split else None,
         "contiguous": study.splitter.is_contiguous,
         "follows_time": study.splitter.follows_time,
+        "leaves_stretches_out": study.splitter.leaves_stretches_out,
         "confound": next(filter(None, (row.confound for row in rows)), ""),
         "sessions": plan.sessions.family[study],
         "notes": list(dict.fromkeys(map(_sentence, notes))),

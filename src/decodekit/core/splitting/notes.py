@@ -16,6 +16,8 @@ def notes_on(splitter: Splitter) -> list[str]:
     if grouping.groups is not None and 1 < len(folds) != splitter.cv.folds:
         unit = "runs" if grouping.in_runs else "groups"
         notes.append(f"Whole {unit} are held out, in {len(folds)} folds.")
+    if splitter.leaves_stretches_out:
+        notes.append("Its neighbours would give one trial away, so `loo` leaves out a stretch.")
     if (count := len(splitter.splits)) < splitter.cv.repeats:
         notes.append(f"Only {count} of the repeats differ in their folds, and were run.")
     if splitter.timeline.onsets is not None and (
@@ -41,7 +43,7 @@ def _on_order(splitter: Splitter) -> list[str]:
     notes = []
     if splitter.grouping.in_runs:
         notes.append(
-            "Labels come in runs, so folds hold whole, contiguous runs rather than shuffled trials. "
+            "Labels come in runs, so folds hold whole, contiguous runs and not shuffled trials. "
             f"Name the blocks with `cv.group_by`. {IF_UNORDERED}"
         )
     if splitter.confound and splitter.timeline.is_certain:

@@ -154,12 +154,17 @@ class Splitter:
         of_units = strata[rows] if of_groups is None else of_groups
         return int(np.clip(np.unique(of_units, return_counts=True)[1].min(), 2, wanted))
 
+    @property
+    def leaves_stretches_out(self) -> bool:
+        """Under leave-one-out, where its neighbours would give one trial away."""
+        has_no_groups = self.grouping.groups is None
+        return self.cv.folds == "loo" and has_no_groups and self.schedule.is_clustered
+
     def _n_folds(self, rows: np.ndarray, strata: np.ndarray) -> int:
         """A number that the spec gave stands, except for runs, which the user could not count."""
         if self.cv.folds == "loo":
-            # Its neighbours would give one trial away, so then a stretch is left out.
-            by_stretch = self.schedule.is_clustered and self.grouping.groups is None
-            return max(2, stretches.count_for(len(rows))) if by_stretch else len(rows)
+            n_stretches = max(2, stretches.count_for(len(rows)))
+            return n_stretches if self.leaves_stretches_out else len(rows)
         may_adapt = self.grouping.in_runs or not self.cv.has_given_folds
         if may_adapt and self.grouping.strata_of_groups(rows, strata) is not None:
             return self.most_folds(self.cv.folds, rows, strata)
