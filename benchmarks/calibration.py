@@ -1,18 +1,21 @@
 """How often the tests find an effect where there is none, and how often one that is there.
 
-    python benchmarks/calibration.py [within|across|power] [SIMULATIONS] [DESIGN ...]
+    python benchmarks/calibration.py [within|across|power|panel] [SIMULATIONS] [DESIGN ...]
 
-A design is a position in `null_designs.DESIGNS`.
+A design is a position in `null_designs.DESIGNS`. For `panel`, the number is of seeds.
 """
 
 import sys
 import tempfile
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from common import show
 from joblib import Parallel, delayed
 from null_designs import DESIGNS, Design, randomised
+from panel import FOLDS, panel, subset
 
 import decodekit as dk
 
@@ -91,10 +94,33 @@ def powers(count):
         yield facts | dict(zip(names, found.T.ravel(), strict=True))
 
 
+def panel_accuracies(seeds):
+    """V1 is stored by direction, so its trials are put repeat by repeat, in a random order."""
+    for decoder in ("lda", "auto"):
+        found = []
+        for (_, trials), seed in product(panel(), range(seeds)):
+            rows = np.arange(len(trials))
+            if trials.ordered is False:
+                repeat = trials.table.groupby("condition").cumcount().to_numpy()
+                rows = np.argsort(repeat + np.random.default_rng(seed).random(len(rows)))
+            spec = {"seed": seed, "decoder": decoder, "cv": {"folds": FOLDS}}
+            in_order = subset(trials, rows)
+            runs = (dk.run(spec, data=replace(in_order, ordered=o)) for o in (False, True))
+            found.append([run.summary["mean"][0] for run in runs])
+        shuffled, ours = 100 * np.mean(found, axis=0)
+        yield {"decoder": decoder, "accuracy, shuffled": shuffled, "accuracy": ours}
+
+
 def main(what="within", count=1000, *chosen):
     designs = [DESIGNS[int(position)] for position in chosen] or DESIGNS
-    simulate, rows = {"within": within, "across": across}.get(what), []
-    for row in false_positives(simulate, int(count), designs) if simulate else powers(int(count)):
+    tables = {
+        "within": false_positives(within, int(count), designs),
+        "across": false_positives(across, int(count), designs),
+        "power": powers(int(count)),
+        "panel": panel_accuracies(int(count)),
+    }
+    rows = []
+    for row in tables[what]:
         print(*row.values(), sep="\t", file=sys.stderr)
         rows.append(row)
     show(rows)

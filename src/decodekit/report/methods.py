@@ -39,7 +39,7 @@ def methods(results: Results) -> str:
     if "null_mean" in results.summary:
         sentences.append(
             "Where labels were clustered in time, scores were also compared with those of the same "
-            "predictions against labels permuted among neighbouring trials."
+            "predictions against the labels of neighbouring trials."
         )
     if "p" in results.summary and results.summary["p"].notna().any():
         in_time = any(dataset.get("follows_time") for dataset in record["datasets"])

@@ -19,6 +19,8 @@ from decodekit.core.evaluation.study import Study, Window
 from decodekit.core.splitting.nulls import exchange_for
 from decodekit.core.splitting.splitter import Splitter
 
+MOST_KEPT = 0.5  # taking out a larger share of own labels would leave mostly noise
+
 
 class Tabulation:
     """Arrays are windows x test windows x ... x metrics."""
@@ -62,18 +64,26 @@ class Tabulation:
         return {"chance": chance}
 
     def _null_mean(self, splitter: Splitter) -> np.ndarray:
-        """The predictions' score against labels traded between neighbours in time.
+        """The predictions' score against the labels of each trial's neighbours in time.
 
         Nothing is refitted. Neighbours are tested in the same fold, so without a signal this has
         the expectation of the true score, whatever the drift.
         """
-        count, scores = ceil(SHUFFLES / len(self.predictions)), []
+        count, scores, kept = ceil(SHUFFLES / len(self.predictions)), [], []
         exchanges = {split.repeat: exchange_for(splitter, split, 1) for split in splitter.splits}
         for one in self.predictions:
-            orders = exchanges[one.repeat].orders(count, Purpose.CHANCE, one.repeat, one.draw)
+            exchange = exchanges[one.repeat]
+            orders = exchange.orders(count, Purpose.CHANCE, one.repeat, one.draw)
             truths = self.target.permuted(orders[:, one.rows])
             scores.append(self.scorer.mean_against(truths, one, self.target))
-        return mean_of_defined(scores)
+            kept.append(exchange.share_kept(one.rows))
+        # Trials that get their own label back carry the true score into that of the permutations.
+        own = min(float(np.mean(kept)), MOST_KEPT)
+        return np.clip((mean_of_defined(scores) - own * self.mean) / (1 - own), *self._bounds)
+
+    @property
+    def _bounds(self) -> np.ndarray:
+        return np.transpose([metric.bounds for metric in self.scorer.metrics])
 
     def by_luck(self) -> np.ndarray:
         seed, target = self.study.seed_for(Purpose.CHANCE), self.target
@@ -111,7 +121,7 @@ class Tabulation:
         low[..., shares] = np.fmin(low[..., shares], least)
         high[..., shares] = np.fmax(high[..., shares], most)
         low, high = significance.widened_by_draws([low, high], self.mean, self.by_draw)
-        lowest, highest = np.transpose([metric.bounds for metric in self.scorer.metrics])
+        lowest, highest = self._bounds
         return {"ci_low": low.clip(min=lowest), "ci_high": high.clip(max=highest)}
 
     def scores(self) -> pd.DataFrame:

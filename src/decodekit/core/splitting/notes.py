@@ -57,7 +57,7 @@ def _on_order(splitter: Splitter) -> list[str]:
     elif splitter.schedule.is_clustered:
         notes.append(
             "Labels are clustered in time, so drift alone could score above the usual chance. "
-            "`chance` is what the decoder scores on labels traded between neighbouring trials, "
+            "`chance` is what the decoder scores against the labels of neighbouring trials, "
             "where that is higher."
         )
     return notes

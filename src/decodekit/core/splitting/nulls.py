@@ -15,7 +15,7 @@ from decodekit.core.splitting import sampling, stretches
 from decodekit.core.splitting.folds import UNUSED, Split
 from decodekit.core.splitting.grouping import crossed
 from decodekit.core.splitting.splitter import Splitter
-from decodekit.numerics.classes import permutations_within
+from decodekit.numerics.classes import codes_of, permutations_within
 
 # Permuting blocks within folds must leave this many labelings for each one that is drawn.
 LABELINGS_PER_DRAW = 10
@@ -41,6 +41,14 @@ class Exchange:
         traded = firsts[permutations_within(self.cells, count, rng)]
         orders[:, schedule.order] = traded[:, schedule.units]
         return orders
+
+    def share_kept(self, rows: np.ndarray) -> float:
+        """How often one of these trials gets its own label back, with all classes counted alike."""
+        splitter, schedule = self.splitter, self.splitter.schedule
+        kept = np.zeros(len(splitter.strata))
+        kept[schedule.order] = 1 / np.bincount(self.cells)[self.cells][schedule.units]
+        strata = codes_of(splitter.strata[rows])
+        return float(np.mean(np.bincount(strata, kept[rows]) / np.bincount(strata)))
 
     @property
     def log_labelings(self) -> float:
