@@ -145,12 +145,18 @@ def _suits_any_labels(exchange: Exchange, split: Split) -> bool:
     excess = sizes - (np.bincount(cells, sizes) / np.bincount(cells))[cells]
     # How far trading moves a class's count: on average, and by luck.
     change = max(abs(np.bincount(schedule.sequence, excess)).max(), np.linalg.norm(excess) / 2)
-    is_trimmed = not splitter.cv.balance and any(
-        len(fold.train) != len(splitter.timeline.apart(others, fold.test))
+    keeps_counts = change <= HARMLESS_CHANGE * np.sqrt(sizes.sum())
+    # With `balance`, each order gets its own training sets anyway.
+    return keeps_counts and (splitter.cv.balance or not _is_trimmed(splitter, split))
+
+
+def _is_trimmed(splitter: Splitter, split: Split) -> bool:
+    """Whether some training set is not simply the other folds, and so may suit the true labels."""
+    apart = splitter.timeline.apart
+    return any(
+        len(fold.train) != len(apart(np.setdiff1d(split.tested, fold.test), fold.test))
         for fold in split.folds
-        for others in [np.setdiff1d(split.tested, fold.test)]
     )
-    return change <= HARMLESS_CHANGE * np.sqrt(sizes.sum()) and not is_trimmed
 
 
 def _in_true_shares(splitter: Splitter, strata: np.ndarray) -> np.ndarray:

@@ -38,8 +38,8 @@ class Splitter:
     """
 
     def __init__(self, basis: Basis, rows: np.ndarray | None = None) -> None:
-        self.strata, self.timeline = basis.target.strata, basis.timeline
-        self.cv, self.seed = cv, _ = basis.cv, basis.seed
+        self.cv = cv = basis.cv
+        self.strata, self.timeline, self.seed = basis.target.strata, basis.timeline, basis.seed
         asked = np.arange(len(self.strata)) if rows is None else rows
         self.rows = self.timeline.each_once(asked, self.strata)
         self.copies = np.setdiff1d(asked, self.rows, assume_unique=True)
@@ -140,7 +140,8 @@ class Splitter:
         self, share: float, rows: np.ndarray, strata: np.ndarray, repeat: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
         """A `share` of `rows` that has no group or time in common with the rest, and the rest."""
-        seed = None if self.is_contiguous else derived_seed(self.seed, repeat, Purpose.CALIBRATION)
+        takes_first = self.is_contiguous or self.schedule.is_clustered
+        seed = None if takes_first else derived_seed(self.seed, repeat, Purpose.CALIBRATION)
         is_aside = sampling.share_of(share, rows, strata, self.grouping, seed)
         if is_aside.all():
             raise DecodekitError("setting a share of the trials aside leaves none to evaluate")
@@ -175,28 +176,29 @@ class Splitter:
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The fold of every trial, UNUSED outside `rows`, and its stretch. Groups stay whole."""
         seed, groups = self._dealing_seed(repeat), self.grouping.groups
+        groups = groups[rows] if groups is not None and _varies(groups[rows]) else None
         fold_of, stretch_of = np.full((2, len(strata)), UNUSED)
-        has_groups = groups is not None and _varies(groups[rows])
         if self.follows_time and seed is not None:
-            units = np.arange(len(rows))
-            if groups is not None and has_groups:
-                units = by_first_appearance(groups[rows])
+            units = np.arange(len(rows)) if groups is None else by_first_appearance(groups)
             sequence = group_strata(strata[rows], units)
             if sequence is not None and n_folds < len(sequence):
                 how = {"is_clustered": self.schedule.is_clustered, "is_repeat": repeat > 0}
                 of_units = dealing.in_stretches(sequence, n_folds, seed, **how)
                 fold_of[rows], stretch_of[rows] = (numbers[units] for numbers in of_units)
                 return fold_of, stretch_of
-        if groups is not None and has_groups:
-            in_turn = groups[rows]
-            if self.grouping.in_runs and not self.confound:
-                in_turn = dealing.staggered(in_turn, strata[rows])
-            fold_of[rows] = dealing.grouped(strata[rows], in_turn, n_folds, seed)
-        elif n_folds >= len(rows):
-            fold_of[rows] = np.arange(len(rows))
-        else:
-            fold_of[rows] = dealing.stratified(strata[rows], n_folds, seed)
+        fold_of[rows] = self._without_stretches(strata[rows], groups, n_folds, seed)
         return fold_of, None
+
+    def _without_stretches(
+        self, strata: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: int | None
+    ) -> np.ndarray:
+        if groups is not None:
+            if self.grouping.in_runs and not self.confound:
+                groups = dealing.staggered(groups, strata)
+            return dealing.grouped(strata, groups, n_folds, seed)
+        if n_folds >= len(strata):
+            return np.arange(len(strata))
+        return dealing.stratified(strata, n_folds, seed)
 
     def _dealing_seed(self, repeat: int) -> int | None:
         """The first repeat takes the spec's own seed, and so has scikit-learn's folds."""

@@ -34,9 +34,10 @@ class TransferSplitter(Splitter):
             raise Unsuitable("`train` and `test` hold only one class")
         self.groups_span = self.grouping.shared_with(self.train, self.test).any()
         if self.groups_span and adapt:
-            raise Unsuitable(
-                "`adapt` needs groups (or runs) that lie wholly in `train` or in `test`"
-            )
+            reason = "`adapt` needs groups (or runs) that lie wholly in `train` or in `test`"
+            if self.grouping.in_runs:
+                reason += "; if the stored order means nothing, set `dataset.ordered: false`"
+            raise Unsuitable(reason)
         n_switches = np.count_nonzero(np.diff(trains[self.order]))
         self.stretches_span = (
             n_switches > stretches.count_for(len(self.test))
