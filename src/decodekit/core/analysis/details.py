@@ -78,7 +78,7 @@ class Details:
         scores = fitted.training_scores.astype(float)
         scores -= scores.mean(axis=1, keepdims=True)
         scores -= scores.mean(axis=0)
-        inverse = np.linalg.pinv(scores, rcond=ROUNDING)
+        inverse = np.linalg.pinv(scores.T @ scores, rcond=ROUNDING**2, hermitian=True) @ scores.T
         if len(inverse) == 2:  # they are one score and its negative, which would share the slope
             inverse *= 2
         X = np.ascontiguousarray(self.data[fold.train, :, slice(*window)])
