@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,14 +41,14 @@ class Results(_results.Results):
         return figures_named(self, name)
 
     def __repr__(self) -> str:
-        from decodekit.report.overview import overview
+        from decodekit.report.overview import drift_warning, overview
 
-        return overview(self).to_string(index=False)
+        return f"{overview(self).to_string(index=False)}\n{drift_warning(self)}".rstrip("\n")
 
     def _repr_html_(self) -> str:
-        from decodekit.report.overview import overview
+        from decodekit.report.overview import drift_warning, overview
 
-        return overview(self).to_html(index=False)
+        return overview(self).to_html(index=False) + escape(drift_warning(self))
 
 
 def validate(

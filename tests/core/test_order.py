@@ -70,6 +70,7 @@ def test_data_sorted_by_class_is_scored_but_not_tested(cv):
     unsure = dk.run(spec, data=trials)
     assert accuracy(unsure) > 0.8 and unsure.summary[["p", "p_corrected"]].isna().all(axis=None)
     assert "drift may explain" in headline(unsure) and "ordered" in " ".join(unsure.notes)
+    assert "drift may explain" in repr(unsure) and "drift may explain" in unsure._repr_html_()
     for told in (
         dk.run(spec | {"dataset": {"ordered": False}}, data=trials),
         dk.run(spec, data=replace(trials, ordered=False)),

@@ -139,18 +139,19 @@ def headline(results: Results) -> str:
     p = "p_corrected" if _has_courses(table, primary) or "p" not in table else "p"
     if pd.notna(best.get(p)):
         facts.append(f"{P_TITLES[p]} = {best[p]:.3g}")
-    caveat = (
-        f" This is the best of {len(table)} results, so it is optimistic." if len(table) > 1 else ""
-    )
-    return f"{sentence} ({'; '.join(facts)}).{_on_drift(results, best['dataset'])}{caveat}"
+    sentences = [f"{sentence} ({'; '.join(facts)}).", drift_warning(results, best["dataset"])]
+    if len(table) > 1:
+        sentences.append(f"This is the best of {len(table)} results, so it is optimistic.")
+    return " ".join(filter(None, sentences))
 
 
-def _on_drift(results: Results, dataset: str) -> str:
-    """A warning, if the labels of this dataset, or of one of these sessions, follow the clock."""
-    for one in results.record["datasets"]:
-        if one.get("confound") and dataset in (one["dataset"], one["sessions"]):
-            where = "" if dataset == one["dataset"] else f" in {one['dataset']}"
-            return f" Slow drift may explain this score, because {one['confound']}{where}."
+def drift_warning(results: Results, dataset: str | None = None) -> str:
+    """If the labels follow the clock: in this dataset or set of sessions, by default in any."""
+    datasets = results.record["datasets"]
+    for one in datasets:
+        if one.get("confound") and dataset in (None, one["dataset"], one["sessions"]):
+            where = f" in {one['dataset']}" * (len(datasets) > 1 and dataset != one["dataset"])
+            return f"Slow drift may explain the score, because {one['confound']}{where}."
     return ""
 
 
