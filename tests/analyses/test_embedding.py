@@ -15,7 +15,7 @@ def test_classes_form_clusters_on_a_map_that_ignores_the_labels():
     X = 1e-6 * (rng.normal(size=(60, 20, 10)) + rng.normal(size=(3, 20, 1))[y])
     summary, table = embedded(X, y)
     assert summary["mean"] == 1
-    assert summary["chance"] == pytest.approx(19 / 59)
+    assert summary["chance"] == pytest.approx(19 / 59, abs=0.01)
     assert table["label"].tolist() == y.tolist()
     summary, relabelled = embedded(X, rng.permutation(y))
     assert summary["mean"] < 0.55

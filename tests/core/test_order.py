@@ -105,6 +105,25 @@ def test_chance_follows_the_drift_without_permutations(cv):
     assert f"against {results.summary['chance'][1]:.1%}" in headline(results)
 
 
+@pytest.mark.parametrize(
+    ("analysis", "guessing"),
+    [("neurometric", 0.5), ({"type": "neurometric", "refit": True}, 0.5), ("embedding", 0.3)],
+)
+def test_analyses_with_their_own_score_allow_for_drift(analysis, guessing):
+    def mean_and_chance(seed, signal):
+        rng = np.random.default_rng(seed)
+        y = (1.5 * wandering(rng, 160, 4, 15) + rng.gumbel(size=(160, 4))).argmax(axis=1)
+        X = 3 * wandering(rng, 160, 30, 15) + signal * rng.normal(size=(4, 30))[y]
+        trials = dk.Trials((X + rng.normal(size=X.shape))[:, :, None], 90 * y, period=360, bin=0.1)
+        spec = {"decoder": "lda", "cv": {"folds": 5}, "analysis": analysis}
+        return dk.run(spec, data=trials).summary[["mean", "chance"]].to_numpy()[0]
+
+    mean, chance = np.mean([mean_and_chance(seed, signal=0) for seed in range(5)], axis=0)
+    assert mean > guessing + 0.02 and -0.06 < mean - chance < 0.02
+    mean, chance = mean_and_chance(seed=0, signal=6)
+    assert mean > chance + 0.2
+
+
 def test_a_real_signal_does_not_lift_chance_for_randomised_labels():
     summary = dk.run({"decoder": "ridge"}, data=gaussian(classes=2, signal=3)).summary
     assert summary["chance"].tolist() == [0.5, 0.5] and "null_mean" not in summary

@@ -101,7 +101,7 @@ class Decoding(CrossValidated):
     ) -> dict[str, pd.DataFrame]:
         windows, null = self.windows(study), None
         scored = Tabulation(study, out_of_fold(outputs, study.target), windows, demands)
-        further: dict[str, Any] = scored.levels(problem.splitter if problem.rows is None else None)
+        further: dict[str, Any] = scored.levels(problem)
         if self._is_tested(problem):
             n_windows, n_tested, n_metrics = scored.mean.shape
             null = null_scores(outputs, (n_windows, n_tested, self.permutations, n_metrics))

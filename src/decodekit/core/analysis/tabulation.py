@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from math import ceil
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,13 @@ from scipy.special import log_softmax
 
 from decodekit.core.analysis import significance
 from decodekit.core.analysis.block import Demands
+from decodekit.core.analysis.drift_level import null_mean
 from decodekit.core.basics.frames import long_table, stacked, taken
 from decodekit.core.basics.seeds import Purpose
 from decodekit.core.data.prediction import Prediction
-from decodekit.core.evaluation.scoring import SHUFFLES, mean_of_defined
+from decodekit.core.evaluation.problem import Problem
+from decodekit.core.evaluation.scoring import mean_of_defined
 from decodekit.core.evaluation.study import Study, Window
-from decodekit.core.splitting.nulls import exchange_for
-from decodekit.core.splitting.splitter import Splitter
-
-MOST_KEPT = 0.5  # taking out a larger share of own labels would leave mostly noise
 
 
 class Tabulation:
@@ -51,35 +49,16 @@ class Tabulation:
         draws = np.array([one.draw for one in predictions])
         self.by_draw = [np.mean(np.compress(draws == d, means, 0), axis=0) for d in set(draws)]
 
-    def levels(self, splitter: Splitter | None) -> dict[str, np.ndarray]:
-        """`chance`; and in the folds of `splitter`, `null_mean` if drift could lift it."""
+    def levels(self, problem: Problem) -> dict[str, np.ndarray]:
+        """`chance`; and `null_mean` if drift could lift it."""
         chance, signs = self.scorer.chance(self.predictions[0], self.target), self.scorer.signs
-        if splitter is None or splitter.confound:
+        score = partial(self.scorer.mean_against, target=self.target)
+        if (null := null_mean(self.study, problem, self.predictions, score)) is None:
             return {"chance": chance}
-        if splitter.schedule.is_clustered:
-            null = self._null_mean(splitter)
-            return {"chance": signs * np.fmax(signs * chance, signs * null), "null_mean": null}
-        if self.study.needs_null:
-            return {"chance": chance, "null_mean": self._null_mean(splitter)}
-        return {"chance": chance}
-
-    def _null_mean(self, splitter: Splitter) -> np.ndarray:
-        """The predictions' score against the labels of each trial's neighbours in time.
-
-        Nothing is refitted. Neighbours are tested in the same fold, so without a signal this has
-        the expectation of the true score, whatever the drift.
-        """
-        count, scores, kept = ceil(SHUFFLES / len(self.predictions)), [], []
-        exchanges = {split.repeat: exchange_for(splitter, split, 1) for split in splitter.splits}
-        for one in self.predictions:
-            exchange = exchanges[one.repeat]
-            orders = exchange.orders(count, Purpose.CHANCE, one.repeat, one.draw)
-            truths = self.target.permuted(orders[:, one.rows])
-            scores.append(self.scorer.mean_against(truths, one, self.target))
-            kept.append(exchange.share_kept(one.rows))
-        # Trials that get their own label back carry the true score into that of the permutations.
-        own = min(float(np.mean(kept)), MOST_KEPT)
-        return np.clip((mean_of_defined(scores) - own * self.mean) / (1 - own), *self._bounds)
+        null = np.clip(null, *self._bounds)
+        if problem.is_clustered:
+            chance = signs * np.fmax(signs * chance, signs * null)
+        return {"chance": chance, "null_mean": null}
 
     @property
     def _bounds(self) -> np.ndarray:

@@ -25,6 +25,11 @@ class Problem:
         """Marks the target's classes that its folds hold."""
         return self.splitter.census.is_present
 
+    @property
+    def is_clustered(self) -> bool:
+        """Whether a trial's neighbours in time give away its label."""
+        return self.splitter.schedule.is_clustered
+
     def named(self, **names: Any) -> Self:
         return replace(self, names=names)
 

@@ -42,6 +42,7 @@ class HeldOut:
     after: np.ndarray
     channels: pd.Index  # the ids of those in `before`
     info: Info  # describes `after`
+    times: np.ndarray | None  # 0 for the first that was recorded, and so on; None without an order
 
 
 @dataclass(eq=False)
@@ -213,7 +214,9 @@ class Study:
             before, ids = selector.transform(X), ids[selector.selected]
         after = chain.transform_training(X, labels[rows])[:]
         info = chain.for_groups(self.info(self.whole, rows).groups).info
-        return HeldOut(rows, before[:], after, ids, info)
+        times = np.argsort(np.searchsorted(rows, self.splitter.timeline.in_order(rows)))
+        has_order = self.splitter.follows_time
+        return HeldOut(rows, before[:], after, ids, info, times if has_order else None)
 
 
 def _fingerprint(trials: Trials) -> str:

@@ -6,6 +6,7 @@ chance. So either labels stay within their fold, or the folds are made anew for 
 """
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import gammaln
@@ -41,6 +42,12 @@ class Exchange:
         traded = firsts[permutations_within(self.cells, count, rng)]
         orders[:, schedule.order] = traded[:, schedule.units]
         return orders
+
+    def among(self, rows: np.ndarray) -> Self:
+        """Where these trials trade only with each other."""
+        schedule = self.splitter.schedule
+        has_any = np.bincount(schedule.units, np.isin(schedule.order, rows)) > 0
+        return replace(self, cells=crossed(self.cells, has_any))
 
     def share_kept(self, rows: np.ndarray) -> float:
         """How often one of these trials gets its own label back, with all classes counted alike."""

@@ -69,6 +69,11 @@ class Contests:
         means[present] = class_means(wins, ranks)
         return (means + means.T) / 2
 
+    def by_delta(self, by_pair: np.ndarray) -> np.ndarray:
+        """The curve of K x K accuracies."""
+        positions = np.searchsorted(self.deltas, self.separations[self.is_held])
+        return np.bincount(positions, by_pair[self.is_held]) / np.bincount(positions)
+
     def _summed(self, values: np.ndarray, codes: np.ndarray, folds: np.ndarray) -> np.ndarray:
         held, n_deltas = self.is_held[codes], len(self.deltas)
         cells = np.searchsorted(self.deltas, self.separations)[codes] + n_deltas * folds[:, None]

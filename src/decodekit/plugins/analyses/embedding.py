@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat, PositiveInt
+from sklearn.isotonic import isotonic_regression
 from sklearn.manifold import TSNE
 from sklearn.neighbors import NearestNeighbors
 
@@ -19,7 +20,7 @@ class Embedding(Analysis):
     """A t-SNE map of the trials, after PCA across channels and alignment in time.
 
     The map is made without labels. `neighbour_agreement` is the share of trials whose nearest
-    neighbour on it has the same label.
+    neighbour on it has the same label. Its chance is that of any two trials recorded as far apart.
 
     n_components: principal components to keep.
     max_shift: the largest shift of a trial, as a share of the window; 0 turns alignment off.
@@ -50,7 +51,7 @@ class Embedding(Analysis):
         summary = {
             "metric": ["neighbour_agreement"],
             "mean": np.mean(codes[neighbours] == codes),
-            "chance": np.mean(np.bincount(codes)[codes] - 1) / (len(codes) - 1),
+            "chance": _chance(codes, neighbours, held.times),
         }
         table = {
             "trial": study.trials.table.index[held.rows],
@@ -75,3 +76,14 @@ class Embedding(Analysis):
         from decodekit.plugins.analyses._figures import embedding
 
         yield from embedding.draw(results)
+
+
+def _chance(codes: np.ndarray, neighbours: np.ndarray, times: np.ndarray | None) -> float:
+    """Drift makes neighbours of trials that are close in time, whose labels may agree anyway."""
+    if times is None:
+        return np.mean(np.bincount(codes)[codes] - 1) / (len(codes) - 1)
+    in_order, lags = codes[times.argsort()], np.arange(1, len(codes))
+    agreement = [np.mean(in_order[lag:] == in_order[:-lag]) for lag in lags]
+    # Drift favours nearer trials, and cannot pick out those that are a whole cycle of labels apart.
+    falling = isotonic_regression(agreement, sample_weight=len(codes) - lags, increasing=False)
+    return falling[abs(times - times[neighbours]) - 1].mean()

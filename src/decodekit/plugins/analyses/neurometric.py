@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from decodekit.plugins._numerics.neurometric import (
     wins_of,
 )
 from decodekit.plugins.analyses._conditions import AcrossConditions
-from decodekit.tools import fold_interval, widened_by_draws
+from decodekit.tools import fold_interval, null_mean, widened_by_draws
 
 # With more folds than this, as under leave-one-out, one fold's curve is too rough to fit.
 MOST_FOLDS_TO_FIT = 20
@@ -96,6 +97,10 @@ class Neurometric(AcrossConditions):
         draws = [one.draw for one in predictions[0]]
         by_draw = pd.DataFrame(curves).groupby(np.array(draws)).mean().to_numpy()
         accuracy = _accuracy_rows(by_draw, all_scores, len(curves))
+        if (null := self._null_by_pair(study, contests, predictions)) is not None:
+            accuracy["null_mean"] = contests.by_delta(null).clip(0, 1)
+            if self.posed(study)[0].is_clustered:
+                accuracy["chance"] = np.fmax(accuracy["null_mean"], 0.5)
         threshold, weibull = self._threshold(by_draw, all_scores, contests.counts(truth))
         first, second = np.nonzero(np.triu(contests.is_held))
         pairs = {
@@ -115,6 +120,22 @@ class Neurometric(AcrossConditions):
         apart = separations(study.target.classes, study.trials.period)
         is_near = (apart > 0) & (apart <= (self.max_delta or np.inf))
         return Contests(apart, is_near & np.outer(is_tested, is_tested))
+
+    def _null_by_pair(
+        self, study: Study, contests: Contests, predictions: list[list[Prediction]]
+    ) -> np.ndarray | None:
+        """K x K accuracies that drift alone would give, where it could matter."""
+        problems = self.posed(study)
+        if not self.refit:
+            score = partial(_accuracy_by_pair, study, contests)
+            return null_mean(study, problems[0], predictions[0], score)
+        nulls = np.full(contests.is_held.shape, np.nan)
+        pairs = np.argwhere(np.triu(contests.is_held))
+        for (first, second), problem, own in zip(pairs, problems, predictions, strict=True):
+            if (null := null_mean(study, problem, own, _accuracy_of_pair)) is None:
+                return None
+            nulls[first, second] = nulls[second, first] = null
+        return nulls
 
     def _threshold(
         self, by_draw: np.ndarray, scores: pd.DataFrame, counts: np.ndarray
@@ -150,13 +171,18 @@ class Neurometric(AcrossConditions):
         yield from neurometric.draw(results)
 
 
-def _wins(study: Study, prediction: Prediction) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The tested trials, their folds, and for trials x rival classes whether the trial won."""
+def _class_scores(study: Study, prediction: Prediction) -> np.ndarray:
     assert study.trials.period
     one = prediction[0, 0]
-    if (scores := one.scores) is None:
-        scores = nearness(one.angles, study.target.classes, study.trials.period)
-    return one.rows, one.folds, wins_of(scores, study.target.encoded[one.rows])
+    if one.scores is None:
+        return nearness(one.angles, study.target.classes, study.trials.period)
+    return one.scores
+
+
+def _wins(study: Study, prediction: Prediction) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The tested trials, their folds, and for trials x rival classes whether the trial won."""
+    wins = wins_of(_class_scores(study, prediction), study.target.encoded[prediction.rows])
+    return prediction.rows, prediction.folds, wins
 
 
 def _wins_of_pairs(study: Study, *pairs: Prediction) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -169,6 +195,18 @@ def _wins_of_pairs(study: Study, *pairs: Prediction) -> tuple[np.ndarray, np.nda
         wins[pair.rows, rival], folds[pair.rows] = pair.values[0, 0] == truth, pair.folds
     rows = np.flatnonzero(folds >= 0)
     return rows, folds[rows], wins[rows]
+
+
+def _accuracy_by_pair(
+    study: Study, contests: Contests, truths: np.ndarray, prediction: Prediction
+) -> np.ndarray:
+    scores = _class_scores(study, prediction)
+    return np.mean([contests.by_pair(wins_of(scores, truth), truth) for truth in truths], axis=0)
+
+
+def _accuracy_of_pair(truths: np.ndarray, prediction: Prediction) -> np.ndarray:
+    is_right = prediction.values[0, 0] == truths
+    return np.mean([is_right[truths == code].mean() for code in (truths.min(), truths.max())])
 
 
 def _fold_scores(curves: np.ndarray, contests: Contests, of: Prediction) -> pd.DataFrame:

@@ -117,5 +117,5 @@ def _neighbours(results: Results, label: str, pairs: pd.DataFrame) -> Plot:
         axes.set(title=f"{title}: mean {part['accuracy'].mean():.3f}")
     figure.supxlabel(ACCURACY, fontsize="medium")
     figure.supylabel("Pairs of angles", fontsize="medium")
-    caption = f"{label}: discrimination of neighbouring angles. The dotted line is chance.{note}"
+    caption = f"{label}: discrimination of neighbouring angles. The dotted line is guessing.{note}"
     return Plot(f"neighbours-{label}", caption, figure)
