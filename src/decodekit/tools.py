@@ -1,6 +1,5 @@
 """Public helpers for plugins: those of core's own rules that a plugin may need to follow."""
 
-from decodekit.core.analysis.drift_level import null_mean
 from decodekit.core.analysis.significance import fold_interval, widened_by_draws
 from decodekit.core.basics.units import BIN_TOLERANCE
 from decodekit.core.data.channel_units import levelled
@@ -40,7 +39,6 @@ __all__ = [
     "levelled",
     "listing",
     "matching",
-    "null_mean",
     "reading",
     "sample_width",
     "saturated",

@@ -16,6 +16,7 @@ def test_classes_form_clusters_on_a_map_that_ignores_the_labels():
     summary, table = embedded(X, y)
     assert summary["mean"] == 1
     assert summary["chance"] == pytest.approx(19 / 59, abs=0.01)
+    assert embedded(X, y, dataset={"ordered": False})[0]["chance"] == pytest.approx(19 / 59)
     assert table["label"].tolist() == y.tolist()
     summary, relabelled = embedded(X, rng.permutation(y))
     assert summary["mean"] < 0.55

@@ -10,6 +10,7 @@ from decodekit.core.analysis.analysis import Analysis, Findings, Task
 from decodekit.core.analysis.assembly import by_problem, out_of_fold
 from decodekit.core.analysis.block import Demands
 from decodekit.core.analysis.blocking import Blocking
+from decodekit.core.analysis.drift_level import Score, against_neighbours
 from decodekit.core.data.prediction import Output, Prediction
 from decodekit.core.evaluation.pipeline import Pipeline
 from decodekit.core.evaluation.problem import Problem
@@ -17,6 +18,7 @@ from decodekit.core.evaluation.scoring import Metrics, Scorer
 from decodekit.core.evaluation.study import Study, Window
 from decodekit.core.splitting.folds import Split
 from decodekit.core.splitting.notes import notes_on
+from decodekit.core.splitting.nulls import exchange_for
 from decodekit.core.splitting.splitter import Splitter
 from decodekit.errors import Unsuitable
 
@@ -85,6 +87,20 @@ class CrossValidated(Analysis):
         if study not in self._made:
             self._made[study] = self.problems(study)
         return self._made[study]
+
+    def null_mean(
+        self, study: Study, problem: Problem, predictions: list[Prediction], score: Score
+    ) -> np.ndarray | None:
+        """What drift alone scores; None where it cannot matter."""
+        splitter = problem.splitter
+        if splitter.confound or not (splitter.schedule.is_clustered or study.needs_null):
+            return None
+        if splitter not in self._made:
+            self._made[splitter] = {s.repeat: exchange_for(splitter, s, 1) for s in splitter.splits}
+        exchanges = self._made[splitter]
+        if problem.rows is not None:
+            exchanges = {repeat: one.among(problem.rows) for repeat, one in exchanges.items()}
+        return against_neighbours(predictions, score, study.target, exchanges)
 
     @cached_property
     def _made(self) -> dict[Hashable, Any]:

@@ -1,6 +1,7 @@
 """The base of analyses that score a decoder by the spec's metrics."""
 
 from collections import defaultdict
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -101,7 +102,9 @@ class Decoding(CrossValidated):
     ) -> dict[str, pd.DataFrame]:
         windows, null = self.windows(study), None
         scored = Tabulation(study, out_of_fold(outputs, study.target), windows, demands)
-        further: dict[str, Any] = scored.levels(problem)
+        score = partial(demands.scorer.mean_against, target=study.target)
+        null_mean = self.null_mean(study, problem, scored.predictions, score)
+        further: dict[str, Any] = scored.levels(problem, null_mean)
         if self._is_tested(problem):
             n_windows, n_tested, n_metrics = scored.mean.shape
             null = null_scores(outputs, (n_windows, n_tested, self.permutations, n_metrics))

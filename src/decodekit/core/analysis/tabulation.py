@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from scipy.special import log_softmax
 
 from decodekit.core.analysis import significance
 from decodekit.core.analysis.block import Demands
-from decodekit.core.analysis.drift_level import null_mean
 from decodekit.core.basics.frames import long_table, stacked, taken
 from decodekit.core.basics.seeds import Purpose
 from decodekit.core.data.prediction import Prediction
@@ -49,16 +47,10 @@ class Tabulation:
         draws = np.array([one.draw for one in predictions])
         self.by_draw = [np.mean(np.compress(draws == d, means, 0), axis=0) for d in set(draws)]
 
-    def levels(self, problem: Problem) -> dict[str, np.ndarray]:
-        """`chance`; and `null_mean` if drift could lift it."""
-        chance, signs = self.scorer.chance(self.predictions[0], self.target), self.scorer.signs
-        score = partial(self.scorer.mean_against, target=self.target)
-        if (null := null_mean(self.study, problem, self.predictions, score)) is None:
-            return {"chance": chance}
-        null = np.clip(null, *self._bounds)
-        if problem.is_clustered:
-            chance = signs * np.fmax(signs * chance, signs * null)
-        return {"chance": chance, "null_mean": null}
+    def levels(self, problem: Problem, null_mean: np.ndarray | None) -> dict[str, np.ndarray]:
+        chance = self.scorer.chance(self.predictions[0], self.target)
+        bounded = None if null_mean is None else np.clip(null_mean, *self._bounds)
+        return problem.levels(chance, bounded, self.scorer.signs)
 
     @property
     def _bounds(self) -> np.ndarray:

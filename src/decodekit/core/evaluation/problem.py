@@ -25,10 +25,13 @@ class Problem:
         """Marks the target's classes that its folds hold."""
         return self.splitter.census.is_present
 
-    @property
-    def is_clustered(self) -> bool:
-        """Whether a trial's neighbours in time give away its label."""
-        return self.splitter.schedule.is_clustered
+    def levels(self, chance: Any, null_mean: Any, signs: Any = 1) -> dict[str, Any]:
+        """The summary's `chance` and `null_mean`. `signs` is -1 where lower scores are better."""
+        if null_mean is None:
+            return {"chance": chance}
+        if self.splitter.schedule.is_clustered:
+            chance = signs * np.fmax(signs * chance, signs * null_mean)
+        return {"chance": chance, "null_mean": null_mean}
 
     def named(self, **names: Any) -> Self:
         return replace(self, names=names)

@@ -50,6 +50,11 @@ class Contests:
     def deltas(self) -> np.ndarray:
         return np.unique(self.separations[self.is_held])
 
+    @cached_property
+    def pairs(self) -> np.ndarray:
+        """Pairs x 2, each once."""
+        return np.argwhere(np.triu(self.is_held))
+
     def curves(self, wins: np.ndarray, codes: np.ndarray, folds: np.ndarray) -> np.ndarray:
         """Accuracy, folds x deltas; NaN where a fold has no trial of such a pair."""
         cells = folds * len(self.is_held) + codes

@@ -29,7 +29,7 @@ from decodekit.plugins._numerics.neurometric import (
     wins_of,
 )
 from decodekit.plugins.analyses._conditions import AcrossConditions
-from decodekit.tools import fold_interval, null_mean, widened_by_draws
+from decodekit.tools import fold_interval, widened_by_draws
 
 # With more folds than this, as under leave-one-out, one fold's curve is too rough to fit.
 MOST_FOLDS_TO_FIT = 20
@@ -69,7 +69,7 @@ class Neurometric(AcrossConditions):
             raise Unsuitable(f"no two angles are within `max_delta`, {self.max_delta}")
         if not self.refit:
             return [whole]
-        codes, pairs = study.target.encoded, np.argwhere(np.triu(contests.is_held))
+        codes, pairs = study.target.encoded, contests.pairs
         return [whole.among((codes == first) | (codes == second)) for first, second in pairs]
 
     def check(self, study: Study, pipeline: Pipeline) -> None:
@@ -96,13 +96,12 @@ class Neurometric(AcrossConditions):
         all_scores = pd.concat(scores, ignore_index=True)
         draws = [one.draw for one in predictions[0]]
         by_draw = pd.DataFrame(curves).groupby(np.array(draws)).mean().to_numpy()
-        accuracy = _accuracy_rows(by_draw, all_scores, len(curves))
-        if (null := self._null_by_pair(study, contests, predictions)) is not None:
-            accuracy["null_mean"] = contests.by_delta(null).clip(0, 1)
-            if self.posed(study)[0].is_clustered:
-                accuracy["chance"] = np.fmax(accuracy["null_mean"], 0.5)
+        null = self._null_by_pair(study, contests, predictions)
+        null_curve = None if null is None else contests.by_delta(null).clip(0, 1)
+        levels = self.posed(study)[0].levels(0.5, null_curve)
+        accuracy = _accuracy_rows(by_draw, all_scores, len(curves)).assign(**levels)
         threshold, weibull = self._threshold(by_draw, all_scores, contests.counts(truth))
-        first, second = np.nonzero(np.triu(contests.is_held))
+        first, second = contests.pairs.T
         pairs = {
             "label_1": study.target.classes[first],
             "label_2": study.target.classes[second],
@@ -128,11 +127,12 @@ class Neurometric(AcrossConditions):
         problems = self.posed(study)
         if not self.refit:
             score = partial(_accuracy_by_pair, study, contests)
-            return null_mean(study, problems[0], predictions[0], score)
+            return self.null_mean(study, problems[0], predictions[0], score)
         nulls = np.full(contests.is_held.shape, np.nan)
-        pairs = np.argwhere(np.triu(contests.is_held))
-        for (first, second), problem, own in zip(pairs, problems, predictions, strict=True):
-            if (null := null_mean(study, problem, own, _accuracy_of_pair)) is None:
+        for (first, second), problem, own in zip(
+            contests.pairs, problems, predictions, strict=True
+        ):
+            if (null := self.null_mean(study, problem, own, _accuracy_of_pair)) is None:
                 return None
             nulls[first, second] = nulls[second, first] = null
         return nulls
