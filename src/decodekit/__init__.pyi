@@ -7,6 +7,7 @@ from .api import (
     inspect,
     load,
     read_results,
+    regressor,
     run,
     selector,
     validate,
@@ -16,32 +17,39 @@ from .core.analysis.cross_validated import CrossValidated
 from .core.analysis.decoding import Decoding
 from .core.basics.parameters import plugin
 from .core.basics.units import Duration, Seconds
+from .core.data.behaviour import Behaviour
 from .core.data.dataset import Dataset
 from .core.data.description import Description
 from .core.data.info import Info
 from .core.data.prediction import Prediction
-from .core.data.recordings import Signal, Spikes
+from .core.data.recording import Recording
 from .core.data.request import Request
 from .core.data.size import Size
 from .core.data.targets import Target
 from .core.data.trials import Trials
+from .core.data.uncut import Signal, Spikes
 from .core.evaluation.pipeline import Pipeline
 from .core.evaluation.problem import Problem
 from .core.evaluation.study import HeldOut, Study
-from .core.model.model import Model, load_model
+from .core.model.kinds import load_model
+from .core.model.model import Model
 from .core.registry.hookspecs import hookimpl
 from .core.results.plot import Plot
 from .core.stages.decoders import Decoder, LikelihoodDecoder, ScoringDecoder
 from .core.stages.metric import Metric
+from .core.stages.regressors import LinearRegressor, Regressor
+from .core.stages.series import History, Lookahead, Series, SeriesDecoder
 from .core.stages.stack import LinearReadout, Stack
 from .core.stages.stacked import LinearDecoder, StackedDecoder
 from .core.stages.stage import Stage
 from .core.stages.transformers import Denoiser, Selector
+from .core.stages.windowed import WindowTracker
 from .errors import DecodekitError, JobsFailed, Unsuitable
 
 __version__: str
 __all__ = [
     "Analysis",
+    "Behaviour",
     "CrossValidated",
     "Dataset",
     "DecodekitError",
@@ -52,22 +60,29 @@ __all__ = [
     "Duration",
     "Findings",
     "HeldOut",
+    "History",
     "Info",
     "JobsFailed",
     "LikelihoodDecoder",
     "LinearDecoder",
     "LinearReadout",
+    "LinearRegressor",
+    "Lookahead",
     "Metric",
     "Model",
     "Pipeline",
     "Plot",
     "Prediction",
     "Problem",
+    "Recording",
+    "Regressor",
     "Request",
     "Results",
     "ScoringDecoder",
     "Seconds",
     "Selector",
+    "Series",
+    "SeriesDecoder",
     "Signal",
     "Size",
     "Spikes",
@@ -78,6 +93,7 @@ __all__ = [
     "Target",
     "Trials",
     "Unsuitable",
+    "WindowTracker",
     "decoder",
     "denoiser",
     "drawing",
@@ -88,6 +104,7 @@ __all__ = [
     "load_model",
     "plugin",
     "read_results",
+    "regressor",
     "run",
     "selector",
     "testing",

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 from ruamel.yaml import YAML
 
 from decodekit.core.basics.device import checked_device
+from decodekit.core.data.info import TargetKind
+from decodekit.core.data.recording import Recording
 from decodekit.core.data.trials import Trials
 from decodekit.core.registry.choice import Choice
 from decodekit.core.registry.document import Document, as_mapping
@@ -76,7 +78,7 @@ def run(
     """Run a spec, given as a path or a dict, or the plan that `validate` made of one.
 
     out: the folder to write to and resume from; without it nothing is written.
-    data: `Trials` or MNE Epochs, in place of the spec's file.
+    data: `Trials`, a `Recording` or MNE Epochs, in place of the spec's file.
     overrides: such as `["dataset.bin=0.02"]`.
     jobs: how many cores to use; by default all. The numbers do not depend on it.
     scheduler, client: a Dask scheduler's address, or a `distributed.Client`.
@@ -119,8 +121,8 @@ def write_report(results: _results.Results) -> Path | None:
     return write_page(results)
 
 
-def load(source: SpecLike | None = None, /, **keys: Any) -> Trials:
-    """Trials from a file, a simulator's name or a mapping, with a spec's dataset keys."""
+def load(source: SpecLike | None = None, /, **keys: Any) -> Trials | Recording:
+    """The data of a file, a simulator's name or a mapping, with a spec's dataset keys."""
     given = dict(source) if isinstance(source, Mapping) else {}
     if isinstance(source, str | PathLike):
         is_file = "type" in keys or Path(source).exists()
@@ -138,7 +140,7 @@ def inspect(path: str | PathLike) -> Any:
     from decodekit.core.registry.inspection import inspect_file
 
     found = inspect_file(Path(path))
-    if Path(path).stat().st_size < QUICK_TO_LOAD:
+    if Path(path).stat().st_size < QUICK_TO_LOAD and not found.has_target:
         with suppress(DecodekitError):  # the spec may still lack what only the user knows
             spec = Spec(Document.read(YAML(typ="safe").load(found.spec)))
             fewest = min(one.class_counts().min() for _, one in load_sources(spec, None, 0))
@@ -160,8 +162,18 @@ def fit(
 
 
 def decoder(name: str, /, **parameters: Any) -> Any:
-    """A decoder by name, as a scikit-learn classifier."""
+    """A decoder by name, as a scikit-learn classifier; or as a regressor, if it is only that."""
     return _estimator("decoder", name, parameters)
+
+
+def regressor(name: str, /, *, series: bool = False, **parameters: Any) -> Any:
+    """A decoder by name, as a scikit-learn regressor of trials or, with `series`, of bins."""
+    from decodekit.core.stages.regressors import Regressor
+
+    estimator = _estimator("decoder", name, parameters, "series" if series else "values")
+    if not isinstance(estimator, Regressor):
+        raise DecodekitError(f"{name} decodes classes only")
+    return estimator
 
 
 def denoiser(name: str, /, **parameters: Any) -> Any:
@@ -174,8 +186,10 @@ def selector(name: str, /, **parameters: Any) -> Any:
     return _estimator("selector", name, parameters)
 
 
-def _estimator(kind: str, name: str, parameters: dict[str, Any]) -> Any:
+def _estimator(
+    kind: str, name: str, parameters: dict[str, Any], target: TargetKind = "classes"
+) -> Any:
     choice = Choice.of(kind, name, parameters)
     if choice.tuned:
         raise DecodekitError("`tune` works in a spec; round an estimator, use GridSearchCV")
-    return choice.build()
+    return choice.for_target(target).build()

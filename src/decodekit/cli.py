@@ -144,13 +144,13 @@ def predict(
     ] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Predict the label of each trial in a file, as CSV."""
+    """Predict each trial of a file, or each bin of a recording, as CSV."""
     from decodekit.core.basics.spreadsheet import write_csv
     from decodekit.core.model.files import write_predictions
 
     table, excluded = dk.load_model(model).predict_file(data, same_channels=same_channels)
-    for reason, count in excluded["reason"].value_counts().items():
-        print(f"Not predicted, {count} trials: {reason}", file=sys.stderr)
+    for (what, reason), count in excluded.value_counts(["what", "reason"]).items():
+        print(f"Not predicted, {count} {what}s: {reason}", file=sys.stderr)
     if out:
         write_predictions(out, table, overwrite=overwrite)
     else:

@@ -18,7 +18,7 @@ from decodekit.io.binning import sample_width
 from decodekit.io.files import blaming, reading
 from decodekit.io.limits import free_memory
 from decodekit.io.scratch import allocate
-from decodekit.numerics.circular import circular_difference
+from decodekit.numerics.circular import as_points, circular_difference, differences
 from decodekit.numerics.classes import codes_of, shuffle_within
 from decodekit.numerics.saturation import saturated
 
@@ -26,12 +26,14 @@ __all__ = [
     "BIN_TOLERANCE",
     "Selection",
     "allocate",
+    "as_points",
     "blaming",
     "circular_difference",
     "cleaned",
     "codes_of",
     "column",
     "contents",
+    "differences",
     "fold_interval",
     "free_memory",
     "is_ragged",

@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from decodekit.core.basics import chunks
 from decodekit.core.data.columns import matching
 from decodekit.core.data.conform import conform
-from decodekit.core.data.recordings import Signal, Spikes
 from decodekit.core.data.request import Request
 from decodekit.core.data.trials import Trials
+from decodekit.core.data.uncut import Signal, Spikes
 from decodekit.errors import DecodekitError
 from decodekit.io import scratch
 

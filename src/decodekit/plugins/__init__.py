@@ -6,7 +6,14 @@ from decodekit import hookimpl
 DEFAULTS = {
     "analysis": ["score"],
     "decoder": ["auto"],  # only ever proposed
-    "metric": ["accuracy", "balanced_accuracy", "circular_error"],
+    "metric": [
+        "accuracy",
+        "balanced_accuracy",
+        "r2",
+        "correlation",
+        "median_error",
+        "circular_error",
+    ],
 }
 
 
@@ -34,6 +41,7 @@ def decodekit_datasets() -> dict[str, str]:
         sim_handwriting="SimHandwriting",
         sim_center_out="SimCenterOut",
         sim_gaussian="SimGaussian",
+        sim_navigation="SimNavigation",
     )
 
 
@@ -82,6 +90,10 @@ def decodekit_decoders() -> dict[str, str]:
         pid="Pid",
         pv="PopulationVector",
         lse="LeastSquaresEstimator",
+        wiener="Wiener",
+        kalman="Kalman",
+        bayes="Bayes",
+        state_space="StateSpace",
         cnn="Cnn",
         gru="Gru",
         mlp="Mlp",
@@ -116,4 +128,7 @@ def decodekit_metrics() -> dict[str, str]:
         circular_error="CircularError",
         auc="Auc",
         log_loss="LogLoss",
+        r2="R2",
+        correlation="Correlation",
+        median_error="MedianError",
     )

@@ -3,15 +3,21 @@
 from typing import Any
 
 from decodekit.core.results.results import Results
-from decodekit.report.rows import shown
+from decodekit.report.rows import is_series, shown
 
 ROLES = {
     "selector": "Channels were selected by",
     "preprocess": "All trials were preprocessed by",
     "denoiser": "Denoising was by",
-    "decoder": "Labels were decoded by",
+    "decoder": "Decoding was by",
     "analysis": "The analysis was",
     "metrics": "Predictions were scored by",
+}
+KEYS = {
+    "label": "The label was {}.",
+    "target": "The target was {}.",
+    "align": "Trials were aligned on {}.",
+    "during": "Only bins that passed the filter {} were trained on and scored.",
 }
 INTERVAL_SOURCE = "Nadeau and Bengio 2003, Mach Learn 52:239"
 
@@ -19,8 +25,10 @@ INTERVAL_SOURCE = "Nadeau and Bengio 2003, Mach Learn 52:239"
 def methods(results: Results) -> str:
     record = results.record
     sentences = [_data(record["datasets"])]
-    for key, words in (("label", "The label was {}."), ("align", "Trials were aligned on {}.")):
-        if values := dict.fromkeys(str(d[key]) for d in record["entries"]["dataset"] if d.get(key)):
+    for key, words in KEYS.items():
+        values = dict.fromkeys(str(d[key]) for d in record["entries"]["dataset"] if d.get(key))
+        is_uncut = not any(d.get("window") for d in record["entries"]["dataset"])
+        if values and not (key == "align" and is_uncut and any(map(is_series, record["datasets"]))):
             sentences.append(words.format(" or ".join(values)))
     for kind, lead in ROLES.items():
         if used := [
@@ -42,9 +50,9 @@ def methods(results: Results) -> str:
             "predictions against the labels of neighbouring trials."
         )
     if "p" in results.summary and results.summary["p"].notna().any():
-        in_time = any(dataset.get("follows_time") for dataset in record["datasets"])
+        nulls = " or ".join(dict.fromkeys(map(_null, record["datasets"])))
         sentences.append(
-            f"For p values the labels were permuted{' among neighbours in time' * in_time} and "
+            f"For p values {nulls} and "
             "every stage that uses them was refitted; "
             "p = (b + 1) / (n + 1), where b of n permutations scored at least as well."
         )
@@ -55,6 +63,15 @@ def methods(results: Results) -> str:
         )
     versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
     return " ".join([*sentences, f"Software: {versions}."])
+
+
+def _null(dataset: dict[str, Any]) -> str:
+    if dataset.get("shifts"):
+        return "the target's values were shifted circularly in time by evenly spaced amounts"
+    subject = "the target's values" if "target" in dataset else "the labels"
+    return f"{subject} were permuted" + " among neighbours in time" * bool(
+        dataset.get("follows_time")
+    )
 
 
 def _data(datasets: list[dict[str, Any]]) -> str:
@@ -68,12 +85,14 @@ def _data(datasets: list[dict[str, Any]]) -> str:
     first = datasets[0]
     kind = "simulated " if any(d["simulated"] for d in datasets) else ""
     subject = f"The {kind}data" if len(datasets) == 1 else f"Each of {len(datasets)} {kind}datasets"
-    text = (
-        f"{subject} had {span([d['shape'][0] for d in datasets])} trials in "
-        f"{span([len(d['classes']) for d in datasets])} classes, and "
-        f"{span([d['shape'][1] for d in datasets])} channels"
-    )
-    if first["bin"] and all(
+    n_rows = span([d.get("target", {}).get("values", d["shape"][0]) for d in datasets])
+    rows = "trials"
+    if all(map(is_series, datasets)):
+        rows = f"scored bins of {span([d['bin'] * 1000 for d in datasets])} ms"
+    elif all(d["classes"] for d in datasets):
+        rows = f"trials in {span([len(d['classes']) for d in datasets])} classes"
+    text = f"{subject} had {n_rows} {rows}, and {span([d['shape'][1] for d in datasets])} channels"
+    if first["window"] and all(
         (d["bin"], d["window"]) == (first["bin"], first["window"]) for d in datasets
     ):
         text += " from {:g} to {:g} s in {:g} ms bins".format(*first["window"], first["bin"] * 1000)
@@ -85,6 +104,7 @@ def _method(method: dict[str, Any], entries: list[dict[str, Any]]) -> str:
     values: dict[str, dict[str, None]] = {}
     for entry in entries:
         idle = ["type", "name", "patterns", "evidence"]
+        idle += [] if entry.get("lookahead") else ["lookahead"]
         idle += [] if entry.get("permutations") else ["permutations", "correction"]
         for key, value in entry.items():
             if entry["name"] == method["label"] and key not in idle and value is not None:
@@ -99,11 +119,14 @@ def _method(method: dict[str, Any], entries: list[dict[str, Any]]) -> str:
 def _folds(dataset: dict[str, Any]) -> str:
     cv = dataset["cv"]
     text = f"Cross-validation {_dealing(dataset)}"
+    if gap := dataset.get("gap") or (cv.get("gap") and f"{cv['gap']:g} s"):
+        text += f", with {gap} on each side of the test data left out of training"
     text += f", repeated {cv['repeats']} times" if cv["repeats"] > 1 else ""
     text += f", with groups of {cv['group_by']} kept whole" if cv["group_by"] else ""
     text += ", with training classes subsampled to equal size" if cv["balance"] else ""
     text += f", on {cv['per_class']} trials per class" if cv["per_class"] else ""
-    text += f" (seed {dataset['seed']}); every fitted stage saw training trials only"
+    rows = "bins" if is_series(dataset) else "trials"
+    text += f" (seed {dataset['seed']}); every fitted stage saw training {rows} only"
     if cv["calibration"]:
         text += f", those before the decoder a separate {cv['calibration']:.0%} of the trials"
     return text + "."

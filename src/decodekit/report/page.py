@@ -13,7 +13,7 @@ from decodekit.errors import listing
 from decodekit.report.figures import all_plots
 from decodekit.report.methods import methods
 from decodekit.report.overview import differences, headline, overview
-from decodekit.report.rows import row_label, shown
+from decodekit.report.rows import row_label, shown, size_of, target_of
 from decodekit.report.style import RC
 
 DPI = 130
@@ -33,6 +33,7 @@ def write_page(results: Results) -> Path | None:
         loader=PackageLoader("decodekit.report"), autoescape=True, undefined=StrictUndefined
     )
     environment.filters |= {"listing": listing, "shown": shown, "row_label": row_label}
+    environment.filters |= {"size_of": size_of, "target_of": target_of}
     page = environment.get_template("report.html").render(
         record=results.record,
         headline=headline(results),

@@ -11,7 +11,14 @@ from decodekit.core.registry.choice import FACTORY
 from decodekit.core.registry.discovery import HOOKS, OWN_PACKAGE, Plugin, installed
 from decodekit.errors import DecodekitError, unknown
 
-TAGS = ("needs_counts", "needs_nonnegative", "needs_period", "needs_simultaneous", "simulated")
+TAGS = (
+    "needs_counts",
+    "needs_nonnegative",
+    "needs_period",
+    "needs_simultaneous",
+    "needs_trials",
+    "simulated",
+)
 
 
 def plugin_list() -> pd.DataFrame:

@@ -17,7 +17,7 @@ from decodekit.core.running.run import Progress as OnProgress
 from decodekit.errors import listing
 from decodekit.io.limits import in_words, room
 from decodekit.report.overview import differences, headline, overview
-from decodekit.report.rows import row_label, shown
+from decodekit.report.rows import row_label, shown, size_of, target_of
 
 MOST_ROWS = 60
 MOST_DIFFERENCES = 12
@@ -70,11 +70,9 @@ def print_plan(plan: Plan) -> None:
     for study in plan.studies:
         data = describe(study, plan)
         name = row_label({"dataset": data["dataset"], **data["each"]})
-        shape = "{} trials x {} channels x {} bins".format(*data["shape"])
-        print(f"{name}: {shape}, {data['kind']}{', simulated' * data['simulated']}")
-        print(
-            "  classes:", listing(f"{shown(c['label'])} ({c['trials']})" for c in data["classes"])
-        )
+        print(f"{name}: {size_of(data)}, {data['kind']}{', simulated' * data['simulated']}")
+        classes = listing(f"{shown(one['label'])} ({one['trials']})" for one in data["classes"])
+        print(f"  target: {target_of(data)}" if "target" in data else f"  classes: {classes}")
         for one in data["exclusions"]:
             print(f"  excluded {len(one['ids'])} {one['what']}s: {one['reason']}")
         for note in data["notes"]:

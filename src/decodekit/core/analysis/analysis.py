@@ -9,6 +9,7 @@ import pandas as pd
 
 from decodekit.core.basics.fingerprint import canonical
 from decodekit.core.basics.frames import with_text
+from decodekit.core.data.info import TargetKind
 from decodekit.core.evaluation.pipeline import Pipeline
 from decodekit.core.evaluation.study import Study
 from decodekit.core.results.plot import Plot
@@ -99,6 +100,8 @@ class Analysis:
 
     # If false, the analysis has one row per selector and denoiser, and `pipeline.decoder` is None.
     uses_decoder: ClassVar[bool] = False
+    # The kinds of target that it works with, of "classes", "values" and "series".
+    targets: ClassVar[tuple[TargetKind, ...]] = ("classes",)
     citation: ClassVar[str] = ""
     # Its summary's own columns along which results are drawn, each with its label. The columns of
     # `study.time_columns` are known already.

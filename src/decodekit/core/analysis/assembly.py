@@ -8,7 +8,7 @@ import numpy as np
 
 from decodekit.core.analysis.block import Batch, Block
 from decodekit.core.data.prediction import Prediction, side_by_side
-from decodekit.core.data.targets import Classes
+from decodekit.core.data.targets import Target
 
 Outputs = list[tuple[Block, Any]]
 
@@ -22,7 +22,7 @@ def by_problem(outputs: list[tuple[Any, Any]], n_problems: int) -> list[Outputs]
     return parts
 
 
-def out_of_fold(outputs: Outputs, target: Classes) -> list[Prediction]:
+def out_of_fold(outputs: Outputs, target: Target) -> list[Prediction]:
     """For each repeat and draw, windows x test windows x all tested trials."""
     pieces: dict[tuple[int, int], dict[int, list]] = defaultdict(lambda: defaultdict(list))
     for block, output in outputs:

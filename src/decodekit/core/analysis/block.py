@@ -13,7 +13,7 @@ from decodekit.core.analysis.details import Details
 from decodekit.core.basics.fingerprint import digest
 from decodekit.core.basics.seeds import Purpose
 from decodekit.core.data.prediction import Output, Prediction, side_by_side
-from decodekit.core.data.targets import Classes
+from decodekit.core.data.targets import Target
 from decodekit.core.evaluation.adapting import refit_offsets
 from decodekit.core.evaluation.fitting import Fitter
 from decodekit.core.evaluation.pipeline import Pipeline, Seeds
@@ -101,7 +101,7 @@ class Block(Task):
         prediction = self._prediction(fitter, pipeline, study.target.encoded[None], details)
         return _storable(prediction[:, :, 0]), details.output()
 
-    def prediction_in(self, output: Any, target: Classes) -> Prediction:
+    def prediction_in(self, output: Any, target: Target) -> Prediction:
         """What `run` returned for the true labels, as W x V x trials."""
         stored = Prediction(**output[0], repeat=self.split.repeat, draw=self.draw)
         return target.completed(replace(stored, folds=self.split.fold_of[stored.rows]))

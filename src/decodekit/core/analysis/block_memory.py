@@ -44,6 +44,8 @@ def of_output(block: Any, study: Study) -> int:
     if block.labelings is not None:
         return BYTES_PER_NULL_SCORE * n_sites * block.n_labelings
     per_trial = BYTES_PER_TEST if demands.test_windows else BYTES_PER_LINE
+    if study.target.is_continuous:
+        per_trial = len(study.target.outputs) * (per_trial + BYTES_PER_KEPT_SCORE)
     per_trial += n_classes * BYTES_PER_KEPT_SCORE * bool(demands.outputs)
     per_trial += n_classes * BYTES_PER_LINE * demands.evidence
     n_tested = sum(len(fold.test) for fold in block.folds)

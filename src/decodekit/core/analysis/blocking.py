@@ -71,7 +71,9 @@ class Blocking:
         """With `count` permutations of the labels, the same in every window."""
         if problem.rows is not None:
             raise Unsuitable("a problem among some trials cannot be permuted")
-        needed = BYTES_TO_PERMUTE * count * len(self.study.trials)
+        needed = count * (
+            BYTES_TO_PERMUTE * len(self.study.trials) + self.study.target.encoded.nbytes
+        )
         require(needed, f"drawing {count:,} permutations", "Use fewer")
         done, is_centred = 0, is_thinned(problem.splitter, count)
         for split, labelings in _null(problem.splitter, self.study.target, count):

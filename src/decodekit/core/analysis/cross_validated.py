@@ -93,7 +93,8 @@ class CrossValidated(Analysis):
     ) -> np.ndarray | None:
         """What drift alone scores; None where it cannot matter."""
         splitter = problem.splitter
-        if splitter.confound or not (splitter.schedule.is_clustered or study.needs_null):
+        may_matter = splitter.schedule.is_clustered or study.needs_null
+        if splitter.confound or splitter.shifts or not may_matter:
             return None
         if splitter not in self._made:
             self._made[splitter] = {s.repeat: exchange_for(splitter, s, 1) for s in splitter.splits}

@@ -18,6 +18,7 @@ from decodekit.core.analysis.significance import ALPHA
 from decodekit.core.analysis.tabulation import Tabulation
 from decodekit.core.basics.frames import prefixed, stacked
 from decodekit.core.basics.parameters import plugin
+from decodekit.core.data.info import TargetKind
 from decodekit.core.evaluation.pipeline import Pipeline
 from decodekit.core.evaluation.problem import Problem
 from decodekit.core.evaluation.scoring import Scorer
@@ -31,7 +32,8 @@ from decodekit.errors import Unsuitable
 class Decoding(CrossValidated):
     """Scores in each window, with a permutation test on request.
 
-    permutations: how many times to permute the labels; 0 gives no p values.
+    permutations: how many times to permute the labels, or to shift a smooth target in time;
+        0 gives no p values.
     correction: for testing many windows: `max` by the maximum statistic, `cluster` by cluster mass.
     evidence: save each trial's out-of-fold class scores and probabilities, in every window.
     """
@@ -40,6 +42,7 @@ class Decoding(CrossValidated):
     correction: Literal["max", "cluster"] = "max"
     evidence: bool = False
 
+    targets: ClassVar[tuple[TargetKind, ...]] = ("classes", "values")
     # Its windows follow each other in time, so it gets the table `latency`.
     finds_onset: ClassVar[bool] = False
 
@@ -53,7 +56,7 @@ class Decoding(CrossValidated):
     def check(self, study: Study, pipeline: Pipeline) -> None:
         super().check(study, pipeline)
         for splitter in self.splitters(study) if self.permutations else ():
-            if splitter.confound and splitter.timeline.is_certain:
+            if splitter.confound and splitter.timeline.is_certain and not splitter.pace:
                 raise Unsuitable(
                     f"{splitter.confound}, so slow drift cannot be told from the label, and no "
                     "permutation test is valid. If the order of the trials does not matter, set "
@@ -118,7 +121,7 @@ class Decoding(CrossValidated):
             tables["predictions"] = scored.predicted()
         if demands.evidence:
             tables["evidence"] = scored.evidence()
-        if windows == [study.whole]:
+        if windows == [study.whole] and not study.target.is_continuous:
             tables["confusion"] = scored.confusion()
         if self.finds_onset:
             why_not = (

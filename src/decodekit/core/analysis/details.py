@@ -34,6 +34,8 @@ class Details:
             for name, columns in (stage.tables() if stage is not None else {}).items():
                 table = self._table(fold, window, {"stage": choice.label} | columns)
                 self.stage_tables[name].append(table)
+        if fitted.posterior and fold.index == 0:
+            self.tables["posterior"].append(self._table(fold, window, fitted.posterior()))
         if fitted.weights is not None:
             self._add_map("weight", window, self._in_channels(fitted))
             self._add_map("pattern", window, self._pattern(fitted, fold, window))

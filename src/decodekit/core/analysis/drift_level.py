@@ -7,7 +7,7 @@ import numpy as np
 
 from decodekit.core.basics.seeds import Purpose
 from decodekit.core.data.prediction import Prediction
-from decodekit.core.data.targets import Classes
+from decodekit.core.data.targets import Target
 from decodekit.core.evaluation.scoring import SHUFFLES, mean_of_defined
 from decodekit.core.splitting.nulls import Exchange
 
@@ -17,7 +17,7 @@ Score = Callable[[np.ndarray, Prediction], np.ndarray]  # its mean over labeling
 
 
 def against_neighbours(
-    predictions: list[Prediction], score: Score, target: Classes, exchanges: dict[int, Exchange]
+    predictions: list[Prediction], score: Score, target: Target, exchanges: dict[int, Exchange]
 ) -> np.ndarray:
     """Their score against the labels of each trial's neighbours, by the exchange of its repeat.
 

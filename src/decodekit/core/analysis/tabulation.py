@@ -13,6 +13,7 @@ from decodekit.core.analysis.block import Demands
 from decodekit.core.basics.frames import long_table, stacked, taken
 from decodekit.core.basics.seeds import Purpose
 from decodekit.core.data.prediction import Prediction
+from decodekit.core.data.recording import Bins
 from decodekit.core.evaluation.problem import Problem
 from decodekit.core.evaluation.scoring import mean_of_defined
 from decodekit.core.evaluation.study import Study, Window
@@ -102,6 +103,11 @@ class Tabulation:
         """Of windows that are tested on themselves."""
         tables = []
         for one, trials in self._in_trial_order():
+            if self.target.is_continuous:
+                values = {"target": self.target.encoded[one.rows], "predicted": one.values[:, 0]}
+                outputs = {"output": self.target.outputs}
+                tables.append(long_table([self.axes[0], trials, outputs], values))
+                continue
             table = long_table([self.axes[0], trials], {"predicted": one.values[:, 0]})
             table["predicted"] = taken(self.target.classes, table["predicted"].to_numpy())
             tables.append(table)
@@ -131,12 +137,14 @@ class Tabulation:
         for prediction in self.predictions:
             one = prediction.of_trials(np.argsort(prediction.rows))
             columns = {name: np.full(len(one.rows), value) for name, value in _which(one).items()}
-            columns |= {
-                "fold": one.folds,
-                "trial": self.study.trials.table.index[one.rows],
-                "label": self.study.trials.labels[one.rows],
-            }
-            yield one, columns
+            yield one, columns | {"fold": one.folds} | self._names(one.rows)
+
+    def _names(self, rows: np.ndarray) -> dict[str, Any]:
+        trials = self.study.trials
+        if isinstance(trials, Bins):
+            return {name: column[rows] for name, column in trials.names.items()}
+        labels = {} if self.target.is_continuous else {"label": trials.labels[rows]}
+        return {"trial": trials.table.index[rows]} | labels
 
 
 def _which(prediction: Prediction) -> dict[str, int]:

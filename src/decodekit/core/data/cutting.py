@@ -1,17 +1,17 @@
 """Builds the trials x channels x time array from data that is already sampled."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 
 import numpy as np
 
 from decodekit.core.basics.chunks import trial_chunks
 from decodekit.core.basics.units import BIN_TOLERANCE
 from decodekit.core.data.info import Kind
-from decodekit.core.data.recordings import Recording, Signal
 from decodekit.core.data.request import Request
 from decodekit.core.data.selection import Selection
 from decodekit.core.data.timing import Grid, sample_grid, span
 from decodekit.core.data.trials import Trials
+from decodekit.core.data.uncut import Signal, Uncut
 from decodekit.errors import DecodekitError
 from decodekit.io.binning import locate
 from decodekit.io.intervals import touched
@@ -33,7 +33,7 @@ def take(
     data: np.ndarray, rows: np.ndarray, columns: np.ndarray, grid: Grid | None = None
 ) -> np.ndarray:
     """These trials and channels, binned on `grid` if there is one. A view where possible."""
-    across, down = _slice_if_possible(columns), _slice_if_possible(rows)
+    across, down = slice_if_possible(columns), slice_if_possible(rows)
     if grid is None or grid.factor == 1:
         if (len(rows), len(columns)) == data.shape[:2]:
             return data
@@ -42,7 +42,7 @@ def take(
     n_bins, dtype = (grid.n_bins, grid.dtype(data.dtype)) if grid else (data.shape[2], data.dtype)
     result = allocate((len(rows), len(columns), n_bins), dtype)
     for chunk in trial_chunks(data[: len(rows)]):
-        block = data[_slice_if_possible(rows[chunk])][:, across]
+        block = data[slice_if_possible(rows[chunk])][:, across]
         result[chunk] = grid.binned(block) if grid else block
     return result
 
@@ -55,12 +55,12 @@ def cut_signal(
     drop_invalid(source, window, trials)
     loose = sample_grid(0.0, source.dt, window, None, "continuous")
     first = _first_samples(source, loose, trials)
-    across = _slice_if_possible(channels.rows)
+    across = slice_if_possible(channels.rows)
 
     def read(row: int, length: int) -> np.ndarray:
         return np.asarray(source.read(int(first[row]), int(first[row]) + length))[across]
 
-    kind = request.kind or source.kind or _kind(lambda row: read(row, loose.length), trials.rows)
+    kind = request.kind or source.kind or kind_of(read(row, loose.length) for row in trials.rows)
     grid = sample_grid(0.0, source.dt, window, request.bin, kind, asked=bool(request.window))
     dtype = grid.dtype(read(trials.rows[0], 1).dtype)
     data = allocate((len(trials.rows), len(channels.rows), grid.n_bins), dtype)
@@ -69,7 +69,7 @@ def cut_signal(
     return data, grid
 
 
-def window_of(source: Recording, request: Request) -> tuple[float, float]:
+def window_of(source: Uncut, request: Request) -> tuple[float, float]:
     window = request.window or source.window
     if window is None:
         raise DecodekitError(
@@ -79,7 +79,7 @@ def window_of(source: Recording, request: Request) -> tuple[float, float]:
     return window
 
 
-def drop_invalid(source: Recording, window: tuple[float, float], trials: Selection) -> None:
+def drop_invalid(source: Uncut, window: tuple[float, float], trials: Selection) -> None:
     """Exclude trials without an event, and those whose window touches an invalid time."""
     trials.drop(~np.isfinite(source.events[trials.rows]), "the aligning event has no valid time")
     if source.invalid is not None:
@@ -121,11 +121,11 @@ def _first_samples(source: Signal, grid: Grid, trials: Selection) -> np.ndarray:
     return first
 
 
-def _kind(read: Callable[[int], np.ndarray], rows: np.ndarray) -> Kind:
-    counts = all(Trials(read(row)).kind == "counts" for row in rows)
+def kind_of(blocks: Iterable[np.ndarray]) -> Kind:
+    counts = all(Trials(block).kind == "counts" for block in blocks)
     return "counts" if counts else "continuous"
 
 
-def _slice_if_possible(rows: np.ndarray) -> np.ndarray | slice:
+def slice_if_possible(rows: np.ndarray) -> np.ndarray | slice:
     """Increasing row numbers as a slice if they have no holes, which spares a copy."""
     return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else rows

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from decodekit.core.data.description import Description, describe_source
-from decodekit.core.data.recordings import Signal, Spikes
+from decodekit.core.data.recording import Recording
 from decodekit.core.data.request import Request
 from decodekit.core.data.trials import Trials
+from decodekit.core.data.uncut import Signal, Spikes
 
 
 class Dataset:
@@ -23,7 +24,7 @@ class Dataset:
     # keys, such as the aligning event, are not averaged as sessions.
     recording_keys: ClassVar[tuple[str, ...] | None] = None
 
-    def load(self, request: Request) -> Trials | Spikes | Signal:
+    def load(self, request: Request) -> Trials | Recording | Spikes | Signal:
         """Return the data. The request may be used to read less, but need not be applied."""
         raise NotImplementedError
 

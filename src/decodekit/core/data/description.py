@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from decodekit.core.data.columns import cleaned, contents, is_ragged
-from decodekit.core.data.recordings import Signal, Spikes
+from decodekit.core.data.recording import Recording
 from decodekit.core.data.timing import span
 from decodekit.core.data.trials import Trials
+from decodekit.core.data.uncut import Signal, Spikes
+from decodekit.errors import listing
 
 MOST_CLASSES = 100
 STARTER_BIN = 0.05
@@ -39,11 +41,29 @@ class Description:
 
     def suggest_label(self, table: pd.DataFrame) -> None:
         """Name the likeliest label in the starter spec, and list the others."""
-        if candidates := self.label_candidates(table):
+        candidates = self.label_candidates(table)
+        if candidates:
             self.keys["label"] = candidates[0]
             self.lines.append(f"candidate labels: {', '.join(candidates)}")
-        else:
+        if (measured := self.offer_measurements(table)) and not candidates:
+            self.keys["target"] = measured[0]
+        elif not candidates:
             self.todo.append("no column has repeating classes, so there is no label to decode")
+
+    def offer_measurements(self, table: pd.DataFrame | Mapping[str, pd.Series]) -> list[str]:
+        """List and return the columns that could be a target with one number a trial."""
+        labels = self.label_candidates(table)
+        names = [name for name in table if name not in labels and _is_measurement(table[name])]
+        if names:
+            self.lines.append(f"candidate targets, one number a trial: {listing(names)}")
+        return names
+
+    def suggest_series(self, names: list[str], dt: float | None, *, is_proposed: bool) -> None:
+        """List series that could be decoded over time; the starter spec may take the first."""
+        if names:
+            self.lines.append(f"candidate targets, series over time: {listing(names)}")
+        if names and is_proposed:
+            self.keys |= {"target": names[0], "bin": _starter_bin(dt or 0.001, STARTER_BIN)}
 
     def suggest_times(
         self, dt: float | None, duration: float = STARTER_DURATION, start: float = 0
@@ -69,13 +89,23 @@ class Description:
         return sorted(names, key=unlikeliness)
 
 
+def _is_measurement(values: pd.Series) -> bool:
+    """Many numbers that are not the times of events, which would follow the trials' order."""
+    if values.dtype.kind not in "iuf":
+        return False
+    known = values.dropna().reset_index(drop=True)
+    return known.nunique() > 2 and abs(known.rank().corr(known.index.to_series())) < 0.95
+
+
 def _starter_bin(dt: float, duration: float) -> float:
     """A whole number of samples near 50 ms, leaving at least one bin in `duration`."""
     return float(f"{dt * max(1, round(min(STARTER_BIN, duration) / dt)):.12g}")
 
 
-def describe_source(source: Trials | Spikes | Signal) -> Description:
+def describe_source(source: Trials | Recording | Spikes | Signal) -> Description:
     """What a dataset plugin returned."""
+    if isinstance(source, Recording):
+        return Description([line.strip() for line in repr(source).splitlines()[1:-1]])
     found = Description()
     lines, keys = found.lines, found.keys
     if isinstance(source, Trials):

@@ -10,6 +10,8 @@ import pandas as pd
 from decodekit.core.data.channel_units import unit_gains
 
 Kind = Literal["counts", "continuous"]
+# A class for each trial, numbers for each trial, or numbers for each bin.
+TargetKind = Literal["classes", "values", "series"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Info:
     simultaneous: bool = True
     device: str = "cpu"
     classes: np.ndarray | None = None  # of the whole dataset, whichever of them this fit sees
+    target: TargetKind = "classes"
+    starts: np.ndarray | None = None  # of a series, whose rows are bins: where each segment begins
 
     @property
     def n_channels(self) -> int:

@@ -1,4 +1,6 @@
-"""From a dataset's columns to one label per trial."""
+"""From a dataset's columns to one label, or one value of a target, per trial."""
+
+import re
 
 import numpy as np
 import pandas as pd
@@ -12,9 +14,9 @@ from decodekit.core.data.columns import (
     is_ragged,
     spelled,
 )
-from decodekit.core.data.recordings import Recording
 from decodekit.core.data.request import Request
 from decodekit.core.data.trials import Trials, plain_labels
+from decodekit.core.data.uncut import Uncut
 from decodekit.errors import DecodekitError
 
 # As a share of the period: lets -pi and pi be one class under `period: 6.283`.
@@ -22,14 +24,14 @@ SAME_ANGLE = 1e-4
 SMALLEST_PERIOD_IN_DEGREES = 90
 
 
-def labelled(source: Trials | Recording, request: Request) -> tuple[pd.Series | None, float | None]:
+def labelled(source: Trials | Uncut, request: Request) -> tuple[pd.Series | None, float | None]:
     """Each trial's label, NaN where it has none, and the period that applies to them."""
     own = None if source.labels is None else _single(pd.Series(source.labels, name="label"))
     labels = _named(source.table, request.label, own) if request.label else own
     if labels is None:
         return None, request.period or source.period
     # The dataset's period describes its own labels, and not another column.
-    inherits = own is None or labels is own or _same(labels, own, source.period)
+    inherits = own is None or labels is own or same_angles(labels, own, source.period)
     period = request.period or (source.period if inherits else None)
     if period is None:
         return labels, None
@@ -39,8 +41,43 @@ def labelled(source: Trials | Recording, request: Request) -> tuple[pd.Series | 
             f"period needs labels that are numbers, but they are {contents(labels)}", key="period"
         )
     if request.period or not getattr(source, "simulated", False):
-        _check_period(angles, period)
+        check_period(angles, period)
     return _wrapped(angles, period), period
+
+
+def trial_values(source: Trials | Uncut, request: Request) -> pd.DataFrame | None:
+    """Trials x outputs, NaN where blank, if the target is one value or vector for each trial."""
+    table = source.table.reset_index(drop=True).rename(columns=str)
+    own = isinstance(source, Trials) and source.target is not None and not source.has_series
+    if own and isinstance(source, Trials):
+        given = pd.DataFrame(source.target.reshape(len(table), -1), columns=list(source.outputs))
+        table = table.assign(**given)
+        if not request.target:
+            return None if request.label else given.mask(np.isinf(given))
+    names = [found for name in request.targets for found in _columns_of(name, table) or [""]]
+    if not any(names):
+        return None
+    for name in request.targets:
+        if not _columns_of(name, table):
+            column(table, name, "target")  # raises an error with the choices
+    return pd.DataFrame({name: _numbers(table[name]) for name in names})
+
+
+def _columns_of(name: str, table: pd.DataFrame) -> list[str]:
+    """A vector for each trial is stored as name_1, name_2."""
+    parts = [one for one in table if re.fullmatch(rf"{re.escape(name)}_\d+", one)]
+    return [name] if name in table else parts
+
+
+def _numbers(values: pd.Series) -> pd.Series:
+    numbers = None if is_ragged(values) else as_numbers(cleaned(values))
+    if numbers is None:
+        held = "several values per trial" if is_ragged(values) else contents(cleaned(values))
+        raise DecodekitError(
+            f"a target must be numbers, but {values.name} holds {held}. For classes, use `label`",
+            key="target",
+        )
+    return numbers.astype(float).mask(np.isinf(numbers.astype(float)))
 
 
 def as_array(labels: pd.Series) -> np.ndarray:
@@ -75,13 +112,13 @@ def _single(values: pd.Series) -> pd.Series:
     return values.mask(np.isinf(values)) if values.dtype.kind == "f" else values
 
 
-def _same(labels: pd.Series, own: pd.Series, period: float | None) -> bool:
+def same_angles(labels: pd.Series, own: pd.Series, period: float | None) -> bool:
     if period is None or not (is_numeric(labels) and is_numeric(own)):
         return False
     return np.allclose(_wrapped(labels, period), _wrapped(own, period), equal_nan=True)
 
 
-def _check_period(labels: pd.Series, period: float) -> None:
+def check_period(labels: pd.Series, period: float, what: str = "labels") -> None:
     values = np.unique(labels.dropna().astype(float))
     if len(values) < 2:
         return
@@ -92,11 +129,11 @@ def _check_period(labels: pd.Series, period: float) -> None:
     elif in_degrees and len(values) > 2 and np.abs(values).max() < 6.3 and (values % 0.25).any():
         cure = "they look like radians; write period: 6.283185, or 3.141593 for orientations"
     elif np.ptp(values) > 4 * period:
-        cure = "they span many periods; give the period in the labels' own unit"
+        cure = "they span many periods; give the period in their own unit"
     else:
         return
     raise DecodekitError(
-        f"period {period:g} does not fit labels from {values[0]:g} to {values[-1]:g}: {cure}",
+        f"period {period:g} does not fit {what} from {values[0]:g} to {values[-1]:g}: {cure}",
         key="period",
     )
 

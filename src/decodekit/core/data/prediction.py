@@ -15,7 +15,7 @@ _BY_TRIAL, _BY_CLASS = ("values", "angles"), ("scores", "probabilities")
 class Prediction:
     """Of trials that the decoder was not trained on. What it does not give is None.
 
-    values: the prediction for each trial.
+    values: the prediction for each trial; of a target with several outputs, trials x outputs.
     scores: trials x `classes`; higher is likelier.
     probabilities: trials x `classes`.
     angles: for each trial, an estimate that need not be one of the classes.
@@ -30,6 +30,7 @@ class Prediction:
     probabilities: Any = None
     _: KW_ONLY
     is_likelihood: bool = False  # the scores are log probabilities, up to a constant per trial
+    is_continuous: bool = False  # encoded values have a last axis of outputs
     angles: Any = None
     classes: Any = None
     rows: Any = None
@@ -64,8 +65,9 @@ class Prediction:
 
     def of_trials(self, positions: np.ndarray | slice) -> Self:
         """Some of its trials, by their positions among them."""
+        wide = ("values",) if self.is_continuous else _BY_CLASS
         taken = {
-            name: array[..., positions, :] if name in _BY_CLASS else array[..., positions]
+            name: array[..., positions, :] if name in wide else array[..., positions]
             for name, array in self.arrays.items()
         }
         return replace(self, rows=self.rows[positions], folds=self.folds[positions], **taken)

@@ -1,9 +1,9 @@
 """What a spec asks of any dataset."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, PositiveFloat
+from pydantic import BaseModel, Field, PositiveFloat
 
 from decodekit.core.basics.parameters import STRICT
 from decodekit.core.basics.units import Duration, Seconds
@@ -14,11 +14,17 @@ class Request(BaseModel):
     """The keys that mean the same for every dataset. Core applies them after `Dataset.load`.
 
     label: the column to decode, or a list of columns to cross.
+    target: in place of `label`, numbers to decode: trial columns, or behavioural series.
+    intervals: without `window`, the [start, stop] spans to decode, the name of a table of them, or
+        `all`; by default wherever the target was recorded.
+    during: filters on the bins of a series, by `speed`, `time`, an output or another series.
+    frozen_after: a series that keeps one value for this long is excluded, and with `false` never.
+        By default a frozen tracker is told from a rest.
     window: seconds from the aligning event, half-open.
     bin: the bin width; by default the file's own.
     trials, channels: filters, from a column to a value, a list, or {min:, max:}.
     channel_table: a CSV file with more channel columns.
-    period: labels are angles that repeat after this much.
+    period: labels or targets are angles that repeat after this much.
     kind: counts are rebinned by sum, continuous data by mean.
     ordered: whether the stored order of the trials is that of the recording.
     """
@@ -26,6 +32,10 @@ class Request(BaseModel):
     model_config = STRICT
 
     label: str | list[str] | None = None
+    target: str | Annotated[list[str], Field(min_length=1)] | None = None
+    intervals: Annotated[list[tuple[Seconds, Seconds]], Field(min_length=1)] | str | None = None
+    during: dict[str, Any] = {}
+    frozen_after: Literal[False] | Duration | None = None
     window: tuple[Seconds, Seconds] | None = None
     bin: Duration | None = None
     trials: dict[str, Any] = {}
@@ -34,3 +44,13 @@ class Request(BaseModel):
     period: PositiveFloat | None = None
     kind: Kind | None = None
     ordered: bool | None = None
+
+    @property
+    def targets(self) -> list[str]:
+        """The names under `target`."""
+        return [self.target] if isinstance(self.target, str) else self.target or []
+
+    @property
+    def is_over_time(self) -> bool:
+        """Whether a recording may be binned as it is, so that it needs no trials."""
+        return bool(self.target or self.intervals) and not self.window

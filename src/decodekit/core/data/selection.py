@@ -1,6 +1,6 @@
 """Which trials or channels are still in, and why each of the others is out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ class Selection:
             table = table.assign(label=labels.array)
         for name, wanted in filters.items():
             passes = matching(table, {name: wanted}, key)
-            self.drop(~passes[self.rows], f"{name}{FILTERED}{_worded(wanted)}", (key, name))
+            self.drop(~passes[self.rows], filter_reason(name, wanted), (key, name))
 
     def fix(self, ids: Sequence) -> None:
         """Keep exactly the rows with these ids, which are a model's."""
@@ -62,9 +62,13 @@ class Selection:
         self.is_fixed = True
 
 
-def is_by_filter(reason: str, table: pd.DataFrame) -> bool:
-    """Whether rows of `table` were excluded for this reason because the user asked."""
-    return reason.startswith(tuple(f"{name}{FILTERED}" for name in (*table, "id", "label")))
+def filter_reason(name: str, wanted: Any) -> str:
+    return f"{name}{FILTERED}{_worded(wanted)}"
+
+
+def is_by_filter(reason: str, names: Iterable[str]) -> bool:
+    """Whether this is the reason of a user's filter on one of these columns."""
+    return reason.startswith(tuple(f"{name}{FILTERED}" for name in (*names, "id", "label")))
 
 
 def least_loss(missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,10 +10,11 @@ class Size:
     trials: int
     channels: int
     bins: int
-    classes: int
+    classes: int  # of a continuous target, its dimensions
     itemsize: int = 4  # bytes of one value
     windows: int = 1
     labelings: int = 1
+    bin: float | None = None  # in seconds
 
     @property
     def features(self) -> int:

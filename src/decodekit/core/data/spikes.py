@@ -7,10 +7,10 @@ import numpy as np
 from decodekit.core.basics.units import whole_bins
 from decodekit.core.data.cutting import drop_invalid, take, window_of
 from decodekit.core.data.overlaps import Overlaps, holds_copies, without_copies
-from decodekit.core.data.recordings import Spikes
 from decodekit.core.data.request import Request
 from decodekit.core.data.selection import Selection, drop_missing
 from decodekit.core.data.timing import Grid, sample_grid, span
+from decodekit.core.data.uncut import Spikes
 from decodekit.errors import DecodekitError
 from decodekit.io.binning import count_spikes, in_order, steps_back
 from decodekit.io.intervals import covered, touched
@@ -19,6 +19,7 @@ from decodekit.io.scratch import allocate
 # A silence in which this many spikes were due means that nothing was being recorded.
 TELLING_SILENCE = 200
 MANY_CHANNELS = 10
+NEEDS_BIN = "spike times need `bin`, a width in seconds, such as bin: 0.05"
 UNCLEAR = "its spikes in the window cannot be told from those of a trial that overlaps it"
 
 
@@ -28,7 +29,7 @@ def cut_spikes(
     """Count spikes in bins around each event, reading only the selected channels' trains."""
     window, bin = window_of(source, request), request.bin or source.bin
     if bin is None:
-        raise DecodekitError("spike times need `bin`, a width in seconds, such as bin: 0.05")
+        raise DecodekitError(NEEDS_BIN)
     kind = request.kind or "counts"
     if request.window:
         whole_bins(window[1] - window[0], bin, "window")
@@ -41,17 +42,7 @@ def cut_spikes(
         kept, _ = drop_missing(~seen, trials, channels, "not observed")
         starts, stops = starts[kept], stops[kept]
 
-    data = allocate((len(starts), len(channels.rows), grid.n_bins), np.int16)
-    census = _Census()
-    for position, row in enumerate(channels.rows):
-        train = census.add(np.asarray(source.trains[row]).ravel())
-        counts = count_spikes(train, starts, bin, grid.n_bins)
-        census.fullest_bin = max(census.fullest_bin, counts.max())
-        if census.fullest_bin > np.iinfo(data.dtype).max:
-            narrow, data = data, allocate(data.shape, np.int32)
-            data[:] = narrow
-        data[:, position] = counts
-
+    data, census = counted(source, channels.rows, starts, bin, grid.n_bins)
     census.check(source.events, starts, stops, bin)
     unclear, on_overlaps = np.zeros(len(data), bool), ""
     if census.steps_back and source.shared_clock:
@@ -66,6 +57,22 @@ def cut_spikes(
         trials.drop(unclear[recorded], UNCLEAR, "window")
         data = take(data, np.flatnonzero(recorded & ~unclear), np.arange(data.shape[1]))
     return data, replace(grid, notes=notes)
+
+
+def counted(
+    source: Spikes, rows: np.ndarray, starts: np.ndarray, bin: float, n_bins: int
+) -> tuple[np.ndarray, "_Census"]:
+    """Windows x these channels x bins, and what their trains were like."""
+    data, census = allocate((len(starts), len(rows), n_bins), np.int16), _Census()
+    for position, row in enumerate(rows):
+        train = census.add(np.asarray(source.trains[row]).ravel())
+        counts = count_spikes(train, starts, bin, n_bins)
+        census.fullest_bin = max(census.fullest_bin, counts.max())
+        if census.fullest_bin > np.iinfo(data.dtype).max:
+            narrow, data = data, allocate(data.shape, np.int32)
+            data[:] = narrow
+        data[:, position] = counts
+    return data, census
 
 
 def _paused(data: np.ndarray) -> np.ndarray:
@@ -151,7 +158,7 @@ class _Census:
                 f"{cause}: spikes span {span(self.ends)} and the trials' windows span "
                 f"{span((starts.min(), stops.max()))}. Both must be in seconds, on one clock that "
                 "does not restart with each trial. If the recording covers only some trials, "
-                "select those with `trials`",
+                "select those with `trials`; without trials, give `intervals`",
                 key="window",
             )
         if self.resolution > bin:
@@ -162,7 +169,12 @@ class _Census:
             )
 
     def notes(
-        self, starts: np.ndarray, stops: np.ndarray, bin: float, on_overlaps: str
+        self,
+        starts: np.ndarray,
+        stops: np.ndarray,
+        bin: float,
+        on_overlaps: str,
+        rows: str = "trials",
     ) -> list[str]:
         notes = []
         if self.n_not_finite:
@@ -173,8 +185,8 @@ class _Census:
             affected = touched(starts, stops, np.concatenate(self.steps_back)).sum()
             notes.append(
                 f"spike times of {len(self.steps_back)} channels were out of order, and were "
-                f"sorted; the backward steps touch {affected} of {len(starts)} trials. If the "
-                "clock was reset there, those trials hold the spikes of two times"
+                f"sorted; the backward steps touch {affected} of {len(starts)} {rows}. If the "
+                f"clock was reset there, those {rows} hold the spikes of two times"
             )
         if self.resolution > bin / 20:
             notes.append(f"spike times are float32, and resolve only {self.resolution:.2g} s")

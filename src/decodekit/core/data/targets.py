@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Target(ABC):
     strata: whole numbers from 0. Folds get equal shares of each.
     stratum_names: what messages call the strata.
     period: the values are angles that repeat after this much.
+    is_continuous: they are numbers and not classes. Encoded, they have a last axis of `outputs`.
     """
 
     values: np.ndarray
@@ -33,6 +34,22 @@ class Target(ABC):
     strata: np.ndarray
     stratum_names: np.ndarray
     period: float | None
+    classes: Any  # None if it is continuous
+    outputs: tuple[str, ...] = ()
+    is_continuous: ClassVar[bool] = False
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The trials that have a value."""
+        return np.arange(len(self.encoded))
+
+    def for_stages(self, values: np.ndarray) -> np.ndarray:
+        """The classes that selectors and denoisers get for these training trials."""
+        return values
+
+    def completed(self, prediction: Prediction) -> Prediction:
+        """A prediction in terms of all classes, if there are any."""
+        return prediction
 
     @property
     @abstractmethod
@@ -165,7 +182,7 @@ def refuse_continuous(labels: np.ndarray) -> None:
     if len(distinct) > few and (lone := (counts == 1).sum()) > max(1, most_lone * len(distinct)):
         raise DecodekitError(
             f"the labels look continuous: {len(labels)} trials have {len(distinct)} values, and "
-            f"{lone} of those occur once. Only classes can be decoded: group the values, or give "
-            "them as text if each is a class",
+            f"{lone} of those occur once. To decode numbers, give them as `target` in place of "
+            "`label`, or use `dk.regressor`. If each is a class, give them as text",
             key="label",
         )

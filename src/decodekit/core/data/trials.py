@@ -10,11 +10,13 @@ import pandas as pd
 
 from decodekit.core.basics.chunks import CACHE_BYTES, trial_chunks
 from decodekit.core.basics.units import seconds, tidy
+from decodekit.core.data.behaviour import output_names
 from decodekit.core.data.info import Info, Kind, numbered_channels
 from decodekit.errors import DecodekitError, listing, unknown
 from decodekit.io.mapping import safe_for_joblib
 
 EXCLUDED_COLUMNS = ["what", "id", "reason"]
+MOST_COORDINATES = 3  # a target of trials x more than these, as many as the bins, is a series
 
 
 def exclusion_table(excluded: Any) -> pd.DataFrame:
@@ -46,11 +48,13 @@ class Trials:
 
     data: trials x channels x time. Two axes mean one time bin.
     labels: one per trial. Without them, the spec's `label` names a column of `table`.
+    target: in place of labels, numbers to decode: one per trial, trials x outputs, or a series,
+        trials x outputs x time. `outputs` may name them.
     bin: the width of a bin in seconds, or None where there is no time axis.
     start: the left edge of the first bin, from the aligning event.
     kind: "counts" or "continuous". By default, non-negative whole numbers are counts.
     table, channels: a row per trial and per channel, indexed by the file's own ids.
-    period: labels are angles that repeat after this much.
+    period: labels or targets are angles that repeat after this much.
     onsets: each trial's aligning event on the recording's clock, if the file has one.
     ordered: whether the trials' order is that of the recording: of `onsets`, or else of the rows.
         By default it is taken to be, but trials that are sorted by class then get no p value.
@@ -59,14 +63,16 @@ class Trials:
     subject: the animal or person. A model refuses another's data unless told otherwise.
     numbered: the channels' ids only count them, so a model cannot match channels by them.
         By default, true if `channels` has no index of its own.
-    excluded: the trials and channels left out: a table of `what` ("trial" or "channel"), `id` and
-        `reason`, which may be given as a list of such triples.
+    excluded: the trials and channels left out: a table of `what` ("trial", "channel", or a "span"
+        of time), `id` and `reason`, which may be given as a list of such triples.
     notes: what else a reader should know about the load.
     """
 
     data: np.ndarray
     labels: np.ndarray = None  # type: ignore[assignment]
     _: KW_ONLY
+    target: np.ndarray = None  # type: ignore[assignment]
+    outputs: tuple[str, ...] = ()
     bin: float | None = None
     start: float = 0.0
     kind: Kind = None  # type: ignore[assignment]
@@ -103,6 +109,10 @@ class Trials:
         self.excluded = exclusion_table(self.excluded)
         if self.labels is not None:
             self.labels = _one_per_trial(plain_labels(self.labels), n_trials, "labels")
+        if self.target is not None:
+            self.target = self._checked_target(np.asarray(self.target))
+            count = 1 if self.target.ndim == 1 else self.target.shape[1]
+            self.outputs = tuple(self.outputs) or output_names("target", count)
         if self.onsets is not None:
             self.onsets = _one_per_trial(np.asarray(self.onsets, float), n_trials, "onsets")
         if self.kind is None:
@@ -123,6 +133,11 @@ class Trials:
         """The right edge of the last bin."""
         return tidy(self.start + (self.bin or 0.0) * self.data.shape[2])
 
+    @property
+    def has_series(self) -> bool:
+        """Whether it has a target in each bin."""
+        return self.target is not None and self.target.ndim == 3
+
     @cached_property
     def signed(self) -> bool:
         """Whether any value is negative."""
@@ -140,6 +155,7 @@ class Trials:
             n_bins=len(times),
             signed=self.signed,
             simultaneous=self.simultaneous,
+            target="classes" if self.target is None else "values",
         )
 
     def class_counts(self) -> pd.Series:
@@ -163,10 +179,10 @@ class Trials:
         return to_epochs(self)
 
     def __repr__(self) -> str:
-        return "<Trials\n" + "".join(f"  {k}: {v}\n" for k, v in self._facts().items()) + ">"
+        return in_words(self, self._facts())
 
     def _repr_html_(self) -> str:
-        return pd.Series(self._facts()).to_frame("Trials").to_html()
+        return pd.Series(self._facts() | _target_and_exclusions(self)).to_frame("Trials").to_html()
 
     def _facts(self) -> dict[str, str]:
         shape = "{} trials x {} channels x {} bins".format(*self.data.shape)
@@ -175,10 +191,20 @@ class Trials:
             facts["time"] = f"{self.start:g} to {self.stop:g} s in bins of {self.bin:g} s"
         if self.labels is not None:
             facts["labels"] = listing(f"{k} ({n})" for k, n in self.class_counts().items())
-        if len(self.excluded):
-            counts = self.excluded["what"].value_counts()
-            facts["excluded"] = listing(f"{n} {what}s" for what, n in counts.items())
         return facts
+
+    def _checked_target(self, target: np.ndarray) -> np.ndarray:
+        n_trials, _, n_bins = self.data.shape
+        if target.shape == (n_trials, n_bins) and n_bins > MOST_COORDINATES:
+            target = target[:, None]
+        fits = target.shape[:1] == (n_trials,) and target.shape[2:] in ((), (n_bins,))
+        if not fits or not target.size or target.dtype.kind not in "biuf":
+            raise DecodekitError(
+                f"the target must be numbers: one for each of the {n_trials} trials, trials x "
+                f"outputs, or trials x outputs x {n_bins} bins; it has shape {target.shape} of "
+                f"{target.dtype}"
+            )
+        return target.astype(float)
 
     def _holds_counts(self) -> bool:
         if self.data.dtype.kind != "f":
@@ -186,6 +212,24 @@ class Trials:
         blocks = (self.data[chunk] for chunk in trial_chunks(self.data, CACHE_BYTES))
         # Written so that NaN, which is excluded later, decides nothing.
         return not any(((block < 0) | (block > np.floor(block))).any() for block in blocks)
+
+
+def in_words(data: Any, facts: dict[str, str]) -> str:
+    """How trials or a recording are printed."""
+    lines = (f"  {k}: {v}\n" for k, v in (facts | _target_and_exclusions(data)).items())
+    return f"<{type(data).__name__}\n{''.join(lines)}>"
+
+
+def _target_and_exclusions(data: Any) -> dict[str, str]:
+    facts = {}
+    if data.target is not None:
+        facts["target"] = listing(data.outputs) + f", period {data.period or 0:g}" * bool(
+            data.period
+        )
+    if len(data.excluded):
+        counts = data.excluded["what"].value_counts()
+        facts["excluded"] = listing(f"{n} {what}s" for what, n in counts.items())
+    return facts
 
 
 def _axis_table(table: pd.DataFrame | Mapping | None, length: int, axis: str) -> pd.DataFrame:

@@ -40,6 +40,18 @@ class TrialView:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype=dtype)
 
+    def among(self, positions: np.ndarray) -> "TrialView":
+        """The view of these trials, counted within this view."""
+        return replace(self, rows=self.rows[positions])
+
+    def stored(self) -> np.ndarray:
+        """In the type of `data`, and without a copy if it is an unbroken piece of that."""
+        is_unbroken = (np.diff(self.rows) == 1).all()
+        trials = (
+            self.data[self.rows[0] : self.rows[-1] + 1] if is_unbroken else self.data[self.rows]
+        )
+        return trials if self.channels is None else trials[:, self.channels]
+
     def keep(self, channels: np.ndarray) -> "TrialView":
         """The view of these channels, counted within this view."""
         return replace(

@@ -6,6 +6,7 @@ and test trials.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from decodekit.core.basics.chunks import CACHE_BYTES, trial_chunks
 from decodekit.core.basics.fingerprint import digest
 from decodekit.core.data.prediction import Output, Prediction, side_by_side
+from decodekit.core.data.recording import Bins
 from decodekit.core.data.view import TrialView, as_float
+from decodekit.core.evaluation.following import followed, posterior_excerpt
 from decodekit.core.evaluation.pipeline import Chain, Pipeline, Seeds
 from decodekit.core.evaluation.study import Study, Window
 from decodekit.core.splitting.folds import Fold
@@ -22,15 +25,18 @@ from decodekit.core.stages.decoders import Decoder
 from decodekit.core.stages.stack import Readout, Stack
 from decodekit.errors import DecodekitError
 
+MOST_BINS_FOR_STAGES = 20_000  # evenly spaced; neighbouring bins add little
+
 
 @dataclass
 class Fitted:
     """One window's fitted pipeline, for the tables that describe it."""
 
     chain: Chain
-    decoder: Decoder | None  # None if it was fitted in a stack
+    decoder: Any  # None if it was fitted in a stack
     weights: np.ndarray | None = None  # features x classes
     training_scores: np.ndarray | None = None
+    posterior: Callable[[], dict[str, np.ndarray]] | None = None  # makes an excerpt
 
 
 @dataclass
@@ -78,7 +84,7 @@ class Fitter:
         stack = Stack(X, [fold.train for fold in folds])
         tested = self._features(pipelines[0], self.test_windows)[0] if self.test_windows else X
         decoders = [self._decoder(pipeline, folds[0]) for pipeline in pipelines]
-        fits = [one.fit_stack(stack, labelings, self.study.target.n_outputs) for one in decoders]
+        fits = [one.readouts(stack, labelings, self.study.target) for one in decoders]
         # In step, so that the candidates share each fold's products.
         for fold, *readouts in zip(folds, *fits, strict=True):
             X_test = tested.take(fold.test, axis=1)
@@ -108,6 +114,7 @@ class Fitter:
             self.study.target.decide(scores).swapaxes(2, 3),
             scores.swapaxes(2, 3) if "scores" in self.outputs else None,
             is_likelihood=decoder.is_likelihood,
+            is_continuous=self.study.target.is_continuous,
             classes=self.study.target.classes,
         )
 
@@ -131,6 +138,8 @@ class Fitter:
     def _one_window(
         self, pipeline: Pipeline, window: Window, fold: Fold, labelings: np.ndarray
     ) -> Prediction:
+        if isinstance(self.study.trials, Bins):
+            return self._over_time(pipeline, fold, labelings, self.study.trials)
         if len(labelings) > 1 and not pipeline.stacks_labelings:
             parts = [self._one_window(pipeline, window, fold, one[None]) for one in labelings]
             return side_by_side(parts, axis=2)
@@ -145,13 +154,43 @@ class Fitter:
         if pipeline.has_stacked_decoder:
             features = decoder.features(X_train[:])[None]
             stack = Stack(features, [np.arange(len(fold.train))])
-            n_outputs = self.study.target.n_outputs
-            readout = next(decoder.fit_stack(stack, labelings[:, fold.train], n_outputs))
+            readout = next(decoder.readouts(stack, labelings[:, fold.train], self.study.target))
             self._show_stack(decoder, readout, fold, [window], chain, features)
             return self._read(decoder, readout, decoder.features(X_test)[None], len(fold.test))
         decoder.fit(X_train, y[fold.train], chain.info)
         self.on_fit(fold, window, Fitted(chain, decoder, *self._weights(decoder, X_train)))
         return self._predict(decoder, X_test, len(fold.test))
+
+    def _over_time(
+        self, pipeline: Pipeline, fold: Fold, labelings: np.ndarray, bins: Bins
+    ) -> Prediction:
+        shared: dict = {}
+        estimates = []
+        for y in labelings:
+            shared = {} if pipeline.upstream_uses_labels else shared
+            chain, decoder, X = self.fit_series(pipeline, fold, y, shared)
+            excerpt = partial(posterior_excerpt, decoder, X, bins, fold.test)
+            fitted = Fitted(chain, decoder, posterior=excerpt if decoder.gives_posteriors else None)
+            self.on_fit(fold, self.study.whole, fitted)
+            estimate = followed(decoder, X, bins, fold.test)
+            estimates.append(self.study.target.encode(estimate, len(fold.test)))
+        return Prediction(np.array(estimates)[None, None], is_continuous=True)
+
+    def fit_series(
+        self, pipeline: Pipeline, fold: Fold, y: np.ndarray, shared: dict
+    ) -> tuple[Chain, Any, Any]:
+        """The fitted stages and decoder, and the decoder's input for the whole recording.
+
+        Every bin's activity may be history, but the decoder gets the training bins' targets alone.
+        """
+        if "input" not in shared:
+            chain, _ = self.upstream(pipeline, self.study.whole, fold, y)
+            everything = self._view(self.study.whole, np.arange(len(y)))
+            shared["input"] = chain, chain.transform(everything)
+        (chain, X), known = shared["input"], np.full(y.shape, np.nan)
+        known[fold.train] = y[fold.train]
+        decoder = self._decoder(pipeline, fold)
+        return chain, decoder.fit(X, known, chain.info, shared=shared), X
 
     def upstream(
         self, pipeline: Pipeline, window: Window, fold: Fold, y: np.ndarray
@@ -160,10 +199,13 @@ class Fitter:
         rows, seeds = fold.train, replace(self.seeds, fold=fold.index)
         if self.calibration is not None:
             rows, seeds = self.calibration, self.seeds
-        site = window, digest(rows, y[rows] if pipeline.upstream_uses_labels else None)
+        if isinstance(self.study.trials, Bins):
+            rows = rows[:: -(-len(rows) // MOST_BINS_FOR_STAGES)]
+        labels = self.study.target.for_stages(y[rows]) if pipeline.upstream else None
+        site = window, digest(rows, labels if pipeline.upstream_uses_labels else None)
         chain, X = pipeline.fit_upstream(
             self._view(window, rows),
-            y[rows],
+            labels,
             self.study.info(window, rows),
             seeds,
             self.shared.setdefault(site, {}) if pipeline.first_fitted else None,
@@ -176,6 +218,9 @@ class Fitter:
     def _predict(self, decoder: Any, X: Any, m: int) -> Prediction:
         """Of a decoder that was fitted alone, and may not have seen every class."""
         target, kept = self.study.target, self.outputs & decoder.given_outputs
+        if target.is_continuous:
+            values = target.encode(decoder.predict(X), len(X))
+            return Prediction(values.reshape(1, -1, 1, m, values.shape[1]), is_continuous=True)
         known = Prediction(
             np.zeros(len(X), int), is_likelihood=decoder.is_likelihood, classes=decoder.classes_
         )
@@ -189,10 +234,10 @@ class Fitter:
         shaped = {name: a.reshape(1, -1, 1, m, *a.shape[1:]) for name, a in flat.arrays.items()}
         return replace(flat, **shaped)
 
-    def _weights(self, decoder: Decoder, X_train: Any) -> tuple[np.ndarray, ...]:
+    def _weights(self, decoder: Decoder, X_train: Any) -> tuple:
         """A linear decoder's weights and its scores of the training trials, if they are wanted."""
-        has_all_classes = len(decoder.classes_) == self.study.target.n_outputs
-        if not (self.keeps_weights and decoder.is_linear and has_all_classes):
+        is_wanted = self.keeps_weights and decoder.is_linear
+        if not is_wanted or len(decoder.classes_) < self.study.target.n_outputs:
             return ()
         X, weights = X_train[:], decoder.class_coef().T
         X = X.sum(axis=2) if len(weights) == X.shape[1] else X.reshape(len(X), -1)

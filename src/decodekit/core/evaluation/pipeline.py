@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from decodekit.core.basics.seeds import Purpose, derived_seed
-from decodekit.core.data.info import Info, feature_table
+from decodekit.core.data.info import Info, TargetKind, feature_table
 from decodekit.core.data.prediction import Output
 from decodekit.core.data.size import Size
 from decodekit.core.registry.choice import Choice
-from decodekit.core.stages.stacked import StackedDecoder
+from decodekit.core.stages.regressors import Regressor
+from decodekit.core.stages.series import Lookahead, SeriesDecoder
+from decodekit.core.stages.stacked import Stacking
 from decodekit.core.stages.transformers import Selector, Transformer
 from decodekit.errors import DecodekitError, Unsuitable
 
@@ -87,13 +89,15 @@ class Pipeline:
     def given_outputs(self) -> frozenset[Output]:
         """What the decoder gives besides values, whichever candidate is chosen."""
         assert self.decoder
+        if self.decoder.target != "classes":
+            return frozenset()
         if self.has_stacked_decoder and not self.decoder.example.is_likelihood:
             return frozenset(["scores"])  # which is all that a readout gives
         return frozenset.intersection(*(c.example.given_outputs for c in self.decoder.candidates()))
 
     @property
     def has_stacked_decoder(self) -> bool:
-        return self.decoder is not None and isinstance(self.decoder.example, StackedDecoder)
+        return self.decoder is not None and isinstance(self.decoder.example, Stacking)
 
     @property
     def stacks_labelings(self) -> bool:
@@ -105,6 +109,12 @@ class Pipeline:
         """Whether all windows and folds can be fitted as one stack."""
         tuned_upstream = any(choice.tuned for choice in self.upstream)
         return self.has_stacked_decoder and self.first_fitted is None and not tuned_upstream
+
+    def for_target(self, target: TargetKind) -> "Pipeline":
+        """With the decoder in its form for this kind of target."""
+        if self.decoder is None or target == "classes":
+            return self
+        return replace(self, decoder=self.decoder.for_target(target))
 
     def candidates(self) -> list["Pipeline"]:
         """One untuned pipeline for each combination of the tuned values."""
@@ -122,6 +132,8 @@ class Pipeline:
             passed = info
             for choice in candidate.choices:
                 try:
+                    if choice is candidate.decoder:
+                        _check_target(choice, passed.target)
                     choice.example.check(passed)
                     if isinstance(choice.example, Transformer):
                         passed = choice.example.output_info(passed)
@@ -216,6 +228,18 @@ class Chain:
         for stage in self.stages:
             X = _passed_on(stage, X, y)
         return X
+
+
+def _check_target(decoder: Choice, target: TargetKind) -> None:
+    if isinstance(decoder.example, SeriesDecoder) and target != "series":
+        raise Unsuitable("needs a `target` that is a series, with a value in every bin")
+    if isinstance(decoder.example, Regressor) and target == "classes":
+        raise Unsuitable("decodes numbers: give `target` in place of `label`")
+    if not isinstance(decoder.example, Regressor) and target != "classes":
+        raise Unsuitable("decodes classes, and the target is continuous")
+    for key in ("history", "lookahead") if issubclass(decoder.cls, Lookahead) else ():
+        if decoder.params.get(key) and target != "series":
+            raise Unsuitable(f"`{key}` needs a `target` that is a series")
 
 
 def _fitted(stage: Transformer, X: Any, y: np.ndarray | None, info: Info) -> tuple[Any, Any]:

@@ -70,6 +70,8 @@ def _defaults(registry: Registry) -> tuple[Choice, ...]:
 def _objection(
     metric: Metric, target: Target, given: Collection[Output], splits: Sequence[Split]
 ) -> str:
+    if metric.only_for == ("classes" if target.is_continuous else "numbers"):
+        return "needs classes" if target.is_continuous else "needs a continuous `target`"
     if metric.needs not in (None, "values", *given):
         return f"needs a decoder that gives {metric.needs}"
     if reason := _refusal(metric, target):
@@ -157,7 +159,8 @@ class Scorer:
         self, truth: np.ndarray, prediction: Prediction, target: Target, seed: int
     ) -> np.ndarray:
         """What such a stack scores whichever trial has which label: by how often it says each."""
-        shuffled = np.random.default_rng(seed).permuted(np.tile(truth, (SHUFFLES, 1)), axis=1)
+        orders = np.tile(np.arange(len(truth)), (SHUFFLES, 1))
+        shuffled = truth[np.random.default_rng(seed).permuted(orders, axis=1)]
         return self.mean_against(shuffled, prediction, target)
 
     def chance(self, tested: Prediction, target: Target) -> np.ndarray:

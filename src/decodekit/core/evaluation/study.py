@@ -1,5 +1,6 @@
 """One dataset, ready to be analysed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,20 +12,21 @@ from decodekit.core.basics.fingerprint import canonical, digest
 from decodekit.core.basics.seeds import Purpose, derived_seed
 from decodekit.core.basics.units import tidy, whole_bins
 from decodekit.core.data.columns import matching
-from decodekit.core.data.info import Info
+from decodekit.core.data.info import Info, TargetKind
+from decodekit.core.data.recording import Bins
 from decodekit.core.data.size import Size
-from decodekit.core.data.targets import Classes
+from decodekit.core.data.targets import Classes, Target
 from decodekit.core.data.trials import Trials
+from decodekit.core.data.values import Values
 from decodekit.core.data.view import TrialView
 from decodekit.core.evaluation.pipeline import Pipeline, Seeds
 from decodekit.core.evaluation.problem import Problem
 from decodekit.core.evaluation.scoring import Metrics
 from decodekit.core.registry.expansion import Varied
 from decodekit.core.registry.source import Source
+from decodekit.core.splitting.basis import Basis
 from decodekit.core.splitting.cv import Cv
-from decodekit.core.splitting.grouping import named_groups
-from decodekit.core.splitting.splitter import Basis, Splitter
-from decodekit.core.splitting.timeline import Timeline
+from decodekit.core.splitting.splitter import Splitter
 from decodekit.core.splitting.transfer import TransferSplitter
 from decodekit.errors import DecodekitError, Unsuitable, listing
 from decodekit.numerics.classes import codes_of, shuffle_within
@@ -59,9 +61,7 @@ class Study:
     needs_null: bool = False  # its scores will be tested across sessions against what drift gives
 
     def __post_init__(self) -> None:
-        if self.trials.labels is None:
-            raise DecodekitError(f"`label` is required. Columns: {listing(self.trials.table)}")
-        self.target = Classes.of(self.trials.labels, self.trials.period)
+        self.target = _target_of(self.trials)
         self.whole: Window = 0, self.trials.data.shape[2]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -81,9 +81,13 @@ class Study:
 
     @cached_property
     def _basis(self) -> Basis:
-        trials, cv = self.trials, self.cv
-        groups = None if cv.group_by is None else named_groups(trials.table, cv.group_by)
-        return Basis(self.target, Timeline.of(trials, self.target.strata), groups, cv, self.seed)
+        return Basis.of(self.trials, self.target, self.cv, self.seed)
+
+    @property
+    def target_kind(self) -> TargetKind:
+        if isinstance(self.trials, Bins):
+            return "series"
+        return "values" if self.target.is_continuous else "classes"
 
     def problem(
         self,
@@ -115,7 +119,8 @@ class Study:
         some = replace(
             trials,
             data=trials.data[rows],
-            labels=trials.labels[rows],
+            labels=trials.labels if trials.labels is None else trials.labels[rows],
+            target=trials.target if trials.target is None else trials.target[rows],
             table=trials.table.iloc[rows],
             onsets=None if trials.onsets is None else trials.onsets[rows],
         )
@@ -154,27 +159,36 @@ class Study:
         """Of all trials in these bins, as stages get them."""
         n_trials, n_channels, _ = self.trials.data.shape
         itemsize = np.result_type(self.trials.data.dtype, np.float32).itemsize
-        return Size(n_trials, n_channels, window[1] - window[0], self.target.n_outputs, itemsize)
+        return Size(
+            n_trials,
+            n_channels,
+            window[1] - window[0],
+            self.target.n_outputs,
+            itemsize,
+            bin=self.trials.bin,
+        )
 
     def matching(self, filters: Filters, key: str) -> np.ndarray:
         """Which trials pass filters written as under `dataset.trials`; errors point at `key`."""
         table = self.trials.table
-        return matching(
-            table if "label" in table else table.assign(label=self.trials.labels), filters, key
-        )
+        if "label" not in table and not self.target.is_continuous:
+            table = table.assign(label=self.trials.labels)
+        return matching(table, filters, key)
 
     def time_columns(self, windows: list[Window], prefix: str = "") -> dict[str, Any]:
         """`t_start` and `t_stop` of each window; nothing where the data has no time axis."""
-        if self.trials.bin is None:
+        if self.trials.bin is None or self.target_kind == "series":
             return {}
         edges = tidy(self.trials.start + self.trials.bin * np.array(windows))
         return {f"{prefix}t_start": edges[:, 0], f"{prefix}t_stop": edges[:, 1]}
 
     def data(self, repeat: int) -> np.ndarray:
         """The array for one repeat. Each repeat pairs up a pseudo-population's trials anew."""
-        if self.trials.simultaneous or repeat == 0:
+        if self.trials.simultaneous or repeat == 0 or self.target_kind == "series":
             return self.trials.data
-        conditions = self.trials.table.astype(str).assign(**{" label": self.target.strata})
+        encoded = self.target.encoded
+        own = np.unique(encoded, axis=0, return_inverse=True)[1] if encoded.ndim > 1 else encoded
+        conditions = self.trials.table.astype(str).assign(**{" label": own.ravel()})
         alike = codes_of(pd.util.hash_pandas_object(conditions, index=False).to_numpy())
         rng = np.random.default_rng(derived_seed(self.seed, repeat, Purpose.PAIRING))
         return shuffle_within(self.trials.data, alike, rng)
@@ -200,7 +214,7 @@ class Study:
     def held_out(self, pipeline: Pipeline, draw: int = 0) -> HeldOut:
         """Fit the pipeline's stages, and pass the other trials through them."""
         fitted, rows = self.held_out_rows(pipeline)
-        labels = self.trials.labels
+        labels = self.target.for_stages(self.target.values)
         chain, _ = pipeline.fit_upstream(
             TrialView(self.trials.data, fitted),
             labels[fitted],
@@ -219,12 +233,28 @@ class Study:
         return HeldOut(rows, before[:], after, ids, info, times if has_order else None)
 
 
+def _target_of(trials: Trials) -> Target:
+    if trials.target is not None:
+        return Values.of(trials.target, trials.outputs, trials.period)
+    if isinstance(trials, Bins):
+        raise DecodekitError("a recording needs a `target` to decode")
+    if trials.labels is None:
+        raise DecodekitError(
+            f"`label` is required, or `target` for numbers. Columns: {listing(trials.table)}"
+        )
+    return Classes.of(trials.labels, trials.period)
+
+
 def _fingerprint(trials: Trials) -> str:
     """A hash of everything in `trials` that can change a result."""
     facts = [trials.bin, trials.start, trials.kind, trials.period, bool(trials.ordered)]
-    tables = [_table_text(trials.table), _table_text(trials.channels)]
-    return digest(trials.data, trials.labels, trials.onsets, facts, trials.simultaneous, *tables)
+    tables = [*_table_parts(trials.table), *_table_parts(trials.channels)]
+    decoded = [trials.labels, trials.target, getattr(trials, "segments", None)]
+    return digest(trials.data, *decoded, trials.onsets, facts, trials.simultaneous, *tables)
 
 
-def _table_text(table: pd.DataFrame) -> str:
-    return repr([table.index.tolist(), *((name, c.tolist()) for name, c in table.items())])
+def _table_parts(table: pd.DataFrame) -> Iterator[Any]:
+    for name, values in [("", table.index), *table.items()]:
+        yield repr(name)
+        is_plain = isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf"
+        yield values.to_numpy() if is_plain else repr(values.tolist())

@@ -28,10 +28,10 @@ from decodekit.core.registry.choice import Choice
 from decodekit.core.results.results import read_versioned
 from decodekit.core.stages.adapters import Adapter
 from decodekit.core.stages.stage import Stage
+from decodekit.core.stages.windowed import Windowed
 from decodekit.errors import DecodekitError, listing
 
-FORMAT_VERSION = 2
-BASE_STATE = ("input_shape_", "n_features_in_", "classes_")
+FORMAT_VERSION = 3
 OVERWRITE = "Choose another path, or add --overwrite (overwrite=True)"
 
 
@@ -92,10 +92,7 @@ def read_model(folder: Path) -> tuple[list, list[dict], dict]:
 
 
 def _saved(stage: Stage, arrays: Arrays) -> dict[str, Any]:
-    # What the base class set is kept, whatever the stage itself saves.
-    state = stage.get_state() | {
-        name: vars(stage)[name] for name in BASE_STATE if name in vars(stage)
-    }
+    state = stage.whole_state()
     simplified = partial(_simplified, plugin_class=_class_of(stage))
     return {"state_version": stage.state_version, "state": encode(state, arrays, simplified)}
 
@@ -103,6 +100,7 @@ def _saved(stage: Stage, arrays: Arrays) -> dict[str, Any]:
 def _loaded(entry: dict[str, Any], arrays: Arrays) -> Stage:
     """Takes the state out of `entry`. Format 1 has only states of version 1."""
     choice = Choice.of(entry["kind"], f"{entry['package']}:{entry['type']}", entry["parameters"])
+    choice = choice.for_target(entry.get("target", "classes"))
     stage, version = choice.build(), entry.pop("state_version", 1)
     if version > stage.state_version:
         raise DecodekitError(
@@ -110,8 +108,7 @@ def _loaded(entry: dict[str, Any], arrays: Arrays) -> Stage:
             f"a form that {choice.plugin.version} cannot read; upgrade {entry['package']}"
         )
     state = decode(entry.pop("state"), arrays, partial(_restored, plugin_class=choice.cls))
-    vars(stage).update({name: state.pop(name) for name in BASE_STATE if name in state})
-    stage.set_state(state, version)
+    stage.restore(state, version)
     return stage
 
 
@@ -120,6 +117,7 @@ def _checksum(arrays: Arrays) -> str:
 
 
 def _class_of(stage: Any) -> type:
+    stage = stage.inner if isinstance(stage, Windowed) else stage
     return type(stage.estimator if isinstance(stage, Adapter) else stage)
 
 

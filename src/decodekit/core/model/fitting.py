@@ -6,6 +6,7 @@ from decodekit.core.basics.fingerprint import jsonable
 from decodekit.core.evaluation.fitting import Fitter
 from decodekit.core.evaluation.pipeline import Seeds
 from decodekit.core.evaluation.tuning import best_candidates
+from decodekit.core.model.kinds import model_of
 from decodekit.core.model.model import Model
 from decodekit.core.model.new_trials import Layout
 from decodekit.core.registry.choice import Choice, is_plain
@@ -27,7 +28,7 @@ def fit_model(spec: Spec, data: Any, device: str) -> Model:
             raise DecodekitError("this row uses test labels: it is a control, and cannot predict")
         study, *others = load_studies(spec, data, device)
         _expect_one(1 + len(others))
-        info = study.info(study.whole)
+        pipeline, info = pipeline.for_target(study.target_kind), study.info(study.whole)
         pipeline.check(info)
         require(pipeline.memory(study.size(study.whole), info), "the fit", SMALLER)
     with spec.document.at(("cv",)):
@@ -41,15 +42,19 @@ def fit_model(spec: Spec, data: Any, device: str) -> Model:
             fitter, scorer, pipeline, [study.whole], fold.train, study.target.encoded
         )
     assert pipeline.decoder
-    chain, X = fitter.upstream(pipeline, study.whole, fold, labels)
-    decoder = pipeline.decoder.build(seeds.of(pipeline.decoder))
-    decoder.fit(X, labels[fold.train], chain.info)
+    if study.target_kind == "series":
+        chain, decoder, _ = fitter.fit_series(pipeline, fold, study.target.encoded, {})
+    else:
+        chain, X = fitter.upstream(pipeline, study.whole, fold, labels)
+        decoder = pipeline.decoder.build(seeds.of(pipeline.decoder))
+        decoder.fit(X, labels[fold.train], chain.info)
     entries = [
         {"kind": c.plugin.kind, "package": c.plugin.package, "version": c.plugin.version}
         | {"type": c.plugin.name, "parameters": _stored(c, seeds)}
         for c in pipeline.choices
     ]
-    return Model(chain.stages, decoder, entries, Layout.of(study.source, study.trials))
+    entries[-1]["target"] = study.target_kind
+    return model_of(chain.stages, decoder, entries, Layout.of(study.source, study.trials))
 
 
 def _stored(choice: Choice, seeds: Seeds) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from decodekit.core.data.prediction import Output
-from decodekit.core.model.files import read_model, write_model
+from decodekit.core.model.files import write_model
 from decodekit.core.model.new_files import read_new
 from decodekit.core.model.new_trials import Layout
 from decodekit.core.model.stream import Stream, passed_through
@@ -23,7 +23,7 @@ class Model:
     """Made by `dk.fit` or `dk.load_model`."""
 
     stages: list[Transformer]
-    decoder: Decoder
+    decoder: Any  # a `Decoder` or a `Regressor`
     entries: list[dict[str, Any]]  # each stage's `kind`, `package`, `type` and parameters
     layout: Layout
 
@@ -32,7 +32,7 @@ class Model:
         return self.decoder.classes_
 
     def predict(self, X: Any, *, same_channels: bool = False) -> np.ndarray:
-        """Labels of new trials: `Trials` or MNE Epochs, matched by channel id, or a bare array.
+        """Labels or values of new `Trials` or MNE Epochs, matched by channel id, or of an array.
 
         same_channels: equal ids are the same channels, though the subject or their number differs.
         """
@@ -61,7 +61,14 @@ class Model:
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """A table of `trial` and `predicted` for a data file, and the trials that were excluded."""
         trials = read_new(Path(path), self.layout, same_channels=same_channels)
-        table = pd.DataFrame({"trial": trials.table.index, "predicted": self.predict(trials.data)})
+        predicted = self.predict(trials.data)
+        titles = (
+            ["predicted"]
+            if predicted.ndim == 1
+            else [f"predicted_{n}" for n in self.layout.outputs]
+        )
+        columns = zip(titles, predicted.reshape(len(trials), -1).T, strict=True)
+        table = pd.DataFrame({"trial": trials.table.index} | dict(columns))
         return table, trials.excluded[trials.excluded["what"] == "trial"]
 
     def transform(self, X: np.ndarray) -> np.ndarray:
@@ -75,9 +82,3 @@ class Model:
         """Write a folder with `model.json` and `arrays.npz`; `overwrite` replaces another model."""
         stages, layout = [*self.stages, self.decoder], asdict(self.layout)
         write_model(Path(path), stages, self.entries, layout, overwrite=overwrite)
-
-
-def load_model(path: str | PathLike) -> Model:
-    """A model that `Model.save` wrote. Its plugins must be installed: the files hold no code."""
-    (*stages, decoder), entries, layout = read_model(Path(path))
-    return Model(stages, decoder, entries, Layout(**layout))

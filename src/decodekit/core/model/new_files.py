@@ -21,14 +21,19 @@ from decodekit.errors import DecodekitError
 USE_A_SPEC = "To read it otherwise, give `predict` a spec (.yaml) that describes it"
 
 
-def read_new(path: Path, layout: Layout, *, same_channels: bool) -> Trials:
+def read_new(path: Path, layout: Layout, *, same_channels: bool) -> Any:
     """Trials in the model's layout, from a spec's dataset, a bare .npy, or a file like its own."""
     if not path.exists():
         raise DecodekitError(f"{path} does not exist")
     if path.suffix in (".yaml", ".yml"):
         trials = _load(Document.read(path), layout)[1]
     elif path.suffix == ".npy" and Path(layout.dataset.get("path", "")).suffix != ".npy":
-        return _bare(path)
+        array = _bare(path)
+        return (
+            layout.matched(layout.bare_series(array), same_channels=True)
+            if layout.target == "series"
+            else Trials(array)
+        )
     else:
         try:
             trials = _like_training_file(path, layout)
@@ -43,13 +48,14 @@ def read_new(path: Path, layout: Layout, *, same_channels: bool) -> Trials:
 def _like_training_file(path: Path, layout: Layout) -> Trials:
     """New trials need no labels, so filters on the label apply only if the file has them."""
     if "path" not in layout.dataset:
-        keys = {"type": type_for(path), "path": str(path)} | layout.time_keys
+        keys = {"type": type_for(path), "path": str(path)} | _time_keys(layout)
         return _load(Document({"dataset": keys}), layout)[1]
     request, filters = layout.request, layout.request.get("trials", {})
-    labels = ["label", *np.ravel(request.get("label", [])).tolist()]
+    filters = {} if "intervals" in _time_keys(layout) else filters
+    labels = ["label", *np.ravel(request.get("label") or request.get("target", [])).tolist()]
     on_label = {name: wanted for name, wanted in filters.items() if name in labels}
     others = {name: wanted for name, wanted in filters.items() if name not in labels}
-    keys = layout.dataset | layout.time_keys | _channel_keys(request)
+    keys = layout.dataset | _time_keys(layout) | _channel_keys(request)
     keys |= {"path": str(path), "trials": others}
     reader: Any = installed().find("dataset", keys["type"]).load()
 
@@ -58,19 +64,34 @@ def _like_training_file(path: Path, layout: Layout) -> Trials:
         reader.keys_for_new_file(keys, [*others, "id"]),
         reader.keys_for_new_file(keys, [*others]),
     ]
-    if on_label:
+    if on_label and layout.target == "classes":
         label_keys = {name: request[name] for name in ("label", "period") if name in request}
         attempts.insert(0, reader.keys_for_new_file(keys, [*others, "id", *labels]) | label_keys)
     source, trials = _first_that_loads(attempts, layout)
 
-    if "dt" in keys and layout.n_samples and source.n_samples not in (None, layout.n_samples):
+    is_cut = layout.target != "series"
+    if (
+        is_cut
+        and "dt" in keys
+        and layout.n_samples
+        and source.n_samples not in (None, layout.n_samples)
+    ):
         raise DecodekitError(
             f"its trials have {source.n_samples} samples where the training file's had "
             f"{layout.n_samples}, so its bins may not be `dt`, {keys['dt']:g} s, wide"
         )
-    if on_label and trials.labels is not None:
+    if on_label and layout.target == "classes" and trials.labels is not None:
         return conform(trials, Request(trials=on_label))
     return trials
+
+
+def _time_keys(layout: Layout) -> dict[str, Any]:
+    """A series is followed through the same window of each trial, or else through all the time."""
+    if layout.target != "series":
+        return layout.time_keys
+    if "window" in layout.request:
+        return layout.time_keys | {"window": layout.request["window"]}
+    return layout.time_keys | ({} if layout.n_samples else {"intervals": "all"})
 
 
 def _first_that_loads(attempts: list[dict[str, Any]], layout: Layout) -> tuple[Source, Trials]:
@@ -97,10 +118,9 @@ def _load(document: Document, layout: Layout) -> tuple[Source, Trials]:
     return loaded
 
 
-def _bare(path: Path) -> Trials:
-    """Trials x channels x time, already in the model's layout."""
+def _bare(path: Path) -> np.ndarray:
+    """An array that is already in the model's layout."""
     try:
-        data = np.load(path, allow_pickle=False)
+        return np.load(path, allow_pickle=False)
     except (ValueError, EOFError) as error:
         raise DecodekitError(f"{path} is not an array of numbers: {error}") from error
-    return Trials(data)

@@ -1,16 +1,20 @@
 """Brings new data into the layout that a model was fitted on, or says why it does not fit."""
 
+from copy import copy
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from decodekit.core.basics.fingerprint import jsonable
 from decodekit.core.data.conform import conform
+from decodekit.core.data.info import TargetKind
+from decodekit.core.data.recording import Recording
 from decodekit.core.data.request import Request
 from decodekit.core.data.trials import Trials
-from decodekit.core.model.value_profile import ValueProfile
+from decodekit.core.model.value_profile import ValueProfile, as_stretches
 from decodekit.core.registry.document import as_typed
 from decodekit.core.registry.source import Source
 from decodekit.core.spec.loading import trials_of
@@ -35,6 +39,8 @@ class Layout:
     n_samples: int | None = None  # of a trial in the file, before it was cut and binned
     subject: str | None = None
     values: dict[str, Any] | None = None  # the fields of a `ValueProfile`
+    target: TargetKind = "classes"
+    outputs: list[str] = field(default_factory=list)  # of a continuous target
 
     @classmethod
     def of(cls, source: Source, trials: Trials) -> "Layout":
@@ -42,7 +48,9 @@ class Layout:
         request = {name: value for name, value in source.request if value}
         if "channel_table" in request:
             request["channel_table"] = request["channel_table"].resolve()
-        profile = replace(ValueProfile.of(trials.data), signed=trials.signed)
+        target = trials.info().target
+        sample = as_stretches(trials.data) if target == "series" else trials.data
+        profile = replace(ValueProfile.of(sample), signed=trials.signed)
         return cls(
             trials.channels.index.tolist(),
             trials.data.shape[2],
@@ -55,6 +63,8 @@ class Layout:
             source.n_samples,
             trials.subject,
             asdict(profile),
+            target,
+            list(trials.outputs),
         )
 
     @cached_property
@@ -68,6 +78,8 @@ class Layout:
         """The dataset keys that cut and bin data as the training trials were."""
         if self.bin is None:
             return {"kind": self.kind}
+        if self.target == "series":  # of any length
+            return {"bin": self.bin, "kind": self.kind}
         window = [self.start, self.start + self.n_bins * self.bin]
         return {"window": window, "bin": self.bin, "kind": self.kind}
 
@@ -85,17 +97,34 @@ class Layout:
         self.profile.check(X)
         return X
 
-    def matched(self, trials: Trials, *, same_channels: bool) -> Trials:
-        """The model's channels, window and bins. Trials that are not finite there are excluded."""
-        if not same_channels:
-            self._check_ids_mean_the_same(trials)
-        request = Request(**self.time_keys) if trials.bin else Request()
-        unlabelled = replace(trials, labels=None, period=None)  # type: ignore[arg-type]
-        cut = conform(unlabelled, request, self.channels)
-        order = cut.channels.index.astype(str).get_indexer(pd.Index(self.channels).astype(str))
-        return replace(cut, data=cut.data[:, order], channels=cut.channels.iloc[order])
+    def bare_series(self, X: Any) -> Trials | Recording:
+        """Of channels x time, or trials x channels x time, in the model's channels and bins."""
+        X = np.asanyarray(X)
+        if X.ndim not in (2, 3) or X.shape[-2] != len(self.channels):
+            raise DecodekitError(
+                f"the model takes {len(self.channels)} channels x time; got shape {X.shape}"
+            )
+        channels = pd.DataFrame(index=self.channels)
+        facts: dict[str, Any] = {"bin": self.bin, "kind": self.kind, "channels": channels}
+        return (Recording if X.ndim == 2 else Trials)(X, numbered=False, **facts)
 
-    def _check_ids_mean_the_same(self, trials: Trials) -> None:
+    def matched(self, data: Trials | Recording, *, same_channels: bool) -> Any:
+        """The model's channels, window and bins. What is not finite there is excluded."""
+        if not same_channels:
+            self._check_ids_mean_the_same(data)
+        if isinstance(data, Recording) and self.target != "series":
+            raise DecodekitError("the model predicts trials, and the data is not cut into any")
+        unlabelled = copy(data)
+        vars(unlabelled).update(labels=None, target=None, period=None)
+        cut = conform(
+            unlabelled, Request(**self.time_keys) if data.bin else Request(), self.channels
+        )
+        order = cut.channels.index.astype(str).get_indexer(pd.Index(self.channels).astype(str))
+        if (np.diff(order) < 0).any():
+            cut.data, cut.channels = cut.data.take(order, axis=-2), cut.channels.iloc[order]
+        return cut
+
+    def _check_ids_mean_the_same(self, trials: Trials | Recording) -> None:
         if self.subject and trials.subject and trials.subject != self.subject:
             raise DecodekitError(
                 f"the model was fitted on subject {self.subject}, but the data is from subject "
@@ -111,5 +140,5 @@ class Layout:
             )
 
 
-def _n_recorded(trials: Trials) -> int:
-    return trials.data.shape[1] + int((trials.excluded["what"] == "channel").sum())
+def _n_recorded(trials: Trials | Recording) -> int:
+    return len(trials.channels) + int((trials.excluded["what"] == "channel").sum())

@@ -8,6 +8,7 @@ from decodekit.core.data.view import as_float
 from decodekit.errors import DecodekitError
 
 VALUES_READ = 2**18
+STRETCH_BINS = 50
 ENOUGH_TRIALS = 10
 # So many values above zero have no common divisor by chance.
 ENOUGH_VALUES = 30
@@ -71,6 +72,15 @@ class ValueProfile:
         if ratio > most or (ratio < 1 / most and not (self.whole and not self.signed)):
             return f"its values are {ratio:.3g} times the size of the training data's"
         return ""
+
+
+def as_stretches(bins: np.ndarray) -> np.ndarray:
+    """Of a series, runs of bins that can stand for trials: a single bin is often empty."""
+    length = min(len(bins), STRETCH_BINS)
+    step = max(length, len(bins) * length * bins[0].size // VALUES_READ)
+    return np.array(
+        [bins[first : first + length] for first in range(0, len(bins) - length + 1, step)]
+    )
 
 
 def _sample(X: np.ndarray) -> np.ndarray:

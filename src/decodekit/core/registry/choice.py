@@ -8,15 +8,21 @@ from itertools import product
 from math import isfinite
 from typing import Any
 
+from sklearn.base import RegressorMixin
+
 from decodekit.core.basics.fingerprint import canonical
 from decodekit.core.basics.parameters import signature, validated
+from decodekit.core.data.info import TargetKind
 from decodekit.core.registry.discovery import Plugin, installed
 from decodekit.core.registry.document import Location
 from decodekit.core.registry.expansion import Varied, alternatives
-from decodekit.core.stages.adapters import ClassifierAdapter, TransformerAdapter
+from decodekit.core.stages.adapters import ClassifierAdapter, RegressorAdapter, TransformerAdapter
 from decodekit.core.stages.decoders import Decoder
 from decodekit.core.stages.metric import Metric
+from decodekit.core.stages.regressors import Regressor
+from decodekit.core.stages.series import SeriesDecoder
 from decodekit.core.stages.transformers import Denoiser, Selector
+from decodekit.core.stages.windowed import Windowed
 from decodekit.errors import DecodekitError, unknown
 
 STAGES = ("selector", "denoiser", "decoder")
@@ -33,6 +39,7 @@ class Choice:
     tuned: dict[str, list] = field(default_factory=dict)
     varied: Varied = field(default_factory=dict)
     location: Location = ()
+    target: TargetKind = "classes"  # of a decoder: what it is to decode
 
     @classmethod
     def of(cls, kind: str, name: str, given: dict[str, Any], also: Sequence[str] = ()) -> "Choice":
@@ -66,12 +73,21 @@ class Choice:
 
     def build(self, seed: int | None = None) -> Any:
         """A new, unfitted instance."""
-        return _adapted(self.plugin, self.cls(**self.parameters(seed)))
+        instance = _adapted(self.plugin, self.cls(**self.parameters(seed)))
+        return instance if self.target == "classes" else _for_numbers(instance, self.target)
 
     @cached_property
     def example(self) -> Any:
         """An instance to ask for tags and checks. It is never fitted."""
         return self.build()
+
+    def for_target(self, target: TargetKind) -> "Choice":
+        """The same one each time, since rows are compared by the choices that they share."""
+        return self._by_target.setdefault(target, replace(self, target=target))
+
+    @cached_property
+    def _by_target(self) -> dict[str, "Choice"]:
+        return {}
 
     def candidates(self) -> Iterator["Choice"]:
         """One untuned choice for each combination of the tuned values."""
@@ -104,8 +120,9 @@ class Choice:
 
 def _adapted(plugin: Plugin, instance: Any) -> Any:
     """`instance`, adapted if it is not built on the base class of its kind."""
-    if plugin.kind == "decoder" and not isinstance(instance, Decoder):
-        return ClassifierAdapter(instance)
+    if plugin.kind == "decoder" and not isinstance(instance, Decoder | Regressor):
+        is_regressor = isinstance(instance, RegressorMixin)
+        return (RegressorAdapter if is_regressor else ClassifierAdapter)(instance)
     if plugin.kind == "denoiser" and not isinstance(instance, Denoiser):
         return TransformerAdapter(instance)
     if plugin.kind == "selector" and not isinstance(instance, Selector):
@@ -113,6 +130,16 @@ def _adapted(plugin: Plugin, instance: Any) -> Any:
     if plugin.kind == "metric" and not isinstance(instance, Metric):
         raise DecodekitError(f"the metric {plugin.full_name} must subclass dk.Metric")
     return instance
+
+
+def _for_numbers(decoder: Any, target: TargetKind) -> Any:
+    """Its regressor. A decoder that has none stays as it is, and the pipeline refuses it."""
+    regressor = decoder.regressor(target) or decoder
+    if target == "values" or isinstance(regressor, Decoder | SeriesDecoder):
+        return regressor
+    return Windowed(
+        regressor, getattr(decoder, "history", None), getattr(decoder, "lookahead", 0.0)
+    )
 
 
 def is_plain(value: Any) -> bool:

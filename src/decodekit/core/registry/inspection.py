@@ -24,6 +24,7 @@ class Inspection:
     type: str
     description: str
     spec: str
+    has_target: bool = False  # the spec decodes numbers
 
     def __repr__(self) -> str:
         comments = "".join(f"# {line}".rstrip() + "\n" for line in self.description.splitlines())
@@ -86,13 +87,19 @@ def inspect_file(path: Path | str) -> Inspection:
     name = registry.name_of(plugin) if plugin else type_for(path)
     reader: Any = registry.find("dataset", name).load()
     found = reader.describe(path)
-    return Inspection(name, "\n".join([f"{path} ({name})", *found.lines]), _spec(name, path, found))
+    lines = [f"{path} ({name})", *found.lines]
+    return Inspection(
+        name,
+        "\n".join(lines),
+        _spec(name, path, found),
+        "label" not in found.keys and "target" in found.keys,
+    )
 
 
 def _spec(name: str, path: Path, found: Description) -> str:
     # The path is absolute so that the spec works wherever it is saved.
     keys = {"type": name, "path": str(path.absolute()), **found.keys}
-    guesses = [key for key in ("label", "align", "window") if key in keys]
+    guesses = [key for key in ("label", "target", "align", "window") if key in keys]
     todos = found.todo or [f"check {', '.join(guesses)}, which the file does not say"] * bool(
         guesses
     )

@@ -10,6 +10,7 @@ OF_A_RUN = {
     "comparisons": {"differs_in", "against", "difference"},
     "group": {"metric", "mean", "sem", "n"},
     "responses": {"channel", "label", "time", "response"},
+    "tuning_curves": {"channel", "x_output", "x", "response"},
 }
 OF_A_ROW = {
     "channels": {"rank", "channel", "fold"},
@@ -18,6 +19,7 @@ OF_A_ROW = {
     "history": {"stage", "epoch", "series", "value"},
     "latency": {"onset", "time_to_peak", "peak"},
     "patterns": {"label", "channel", "time", "pattern"},
+    "posterior": {"time", "output", "value", "probability"},
     "tuning": {"parameter", "value", "fold"},
     "weights": {"label", "channel", "time", "weight"},
 }

@@ -16,6 +16,7 @@ from decodekit.core.running.plan import Row
 from decodekit.core.running.responses import class_responses
 from decodekit.core.running.runner import Done
 from decodekit.core.running.sessions import Sessions
+from decodekit.core.running.tuning_curves import tuning_curves
 
 
 def summarised(
@@ -47,7 +48,9 @@ def gathered(findings: dict[Row, Findings], sessions: Sessions, record: dict[str
     extra = by_name(named)
     for study, row in {row.study: row for row in rows}.items():
         names = {k: v for k, v in naming[row].items() if k == "dataset" or k in study.varied}
-        if study.trials.bin and study.whole[1] > 1:
+        if study.target.is_continuous:
+            extra["tuning_curves"].append(prefixed(tuning_curves(study), names))
+        elif study.trials.bin and study.whole[1] > 1:
             extra["responses"].append(prefixed(class_responses(study), names))
     if len(rows) > 1:
         extra |= across_rows(findings, sessions, naming, facts)

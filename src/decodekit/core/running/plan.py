@@ -24,6 +24,7 @@ from decodekit.io.limits import require, room
 # Bytes that any run takes: library code that is read in, the buffers of BLAS, and small tables.
 BASE_MEMORY = 6 * 10**6
 SMALLER = "Use a wider `bin`, a shorter `window`, fewer `channels` or trials, or another method"
+TARGETS = {"classes": "a `label`", "values": "one `target` a trial", "series": "a series"}
 FEWER = "Its results are too many: use fewer windows, `repeats`, `draws` or rows"
 
 
@@ -97,7 +98,7 @@ class Plan:
         self._output_memory = self._n_jobs = 0
         self._room = room().size
         rows = [
-            Row(study, pipeline, analysis)
+            Row(study, pipeline.for_target(study.target_kind), analysis)
             for analysis in spec.analyses
             for study, pipeline in product(self.studies, self._pipelines(analysis))
         ]
@@ -154,6 +155,9 @@ class Plan:
         study, analysis = row.study, row.analysis.example
         with self.spec.document.at(row.analysis.location, self._which(study)):
             try:
+                if study.target_kind not in analysis.targets:
+                    needed = " or ".join(TARGETS[kind] for kind in analysis.targets)
+                    raise Unsuitable(f"`{row.analysis.label}` needs {needed}")
                 if isinstance(analysis, CrossValidated):
                     for splitter in analysis.splitters(study):
                         with self.spec.document.at(("cv",), self._which(study)):

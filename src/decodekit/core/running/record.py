@@ -1,8 +1,10 @@
 """What `run.json` holds: enough to repeat the run, and to write its methods."""
 
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any
+
+import numpy as np
 
 from decodekit.core.basics.fingerprint import jsonable
 from decodekit.core.basics.parameters import summary_line
@@ -13,6 +15,7 @@ from decodekit.core.registry.code import LIBRARIES, library_version
 from decodekit.core.running.plan import Plan, Row
 from decodekit.core.running.runner import Done
 from decodekit.core.spec.resolved import resolved
+from decodekit.core.stages.adapters import Adapter
 from decodekit.errors import listing
 from decodekit.numerics.saturation import saturated
 
@@ -51,14 +54,14 @@ def describe(study: Study, plan: Plan) -> dict[str, Any]:
     is_split = "splits" in vars(study.splitter)
     rows = (row for row in plan.rows if row.study is study)
     notes = [*trials.notes, *_copies(study), *plan.notes[study]]
-    if len(wild := trials.table.index[saturated(trials.data)]):
+    is_series = study.target_kind == "series"
+    if not is_series and len(wild := trials.table.index[saturated(trials.data)]):
         notes.append(
             f"Saturated trials in {source.label}, far outside the others' range on many "
             f"channels: {listing(wild)}. They can cost a method much; "
             "leave them out with `dataset.trials`, or set them to NaN"
         )
-    tables = {"trial": trials.table, "channel": trials.channels}
-    sizes = Counter(study.target.encoded.tolist())
+    tables = {"trial": trials.table, "channel": trials.channels, "span": source.request.during}
     exclusions: dict[tuple, list] = {}
     for what, id_, reason in trials.excluded.to_numpy():
         exclusions.setdefault((what, reason), []).append(id_)
@@ -72,12 +75,9 @@ def describe(study: Study, plan: Plan) -> dict[str, Any]:
         "shape": trials.data.shape,
         "kind": trials.kind,
         "bin": trials.bin,
-        "window": [trials.start, trials.stop] if trials.bin else None,
+        "window": [trials.start, trials.stop] if trials.bin and not is_series else None,
         "period": trials.period,
-        "classes": [
-            {"label": label, "trials": sizes[i]}
-            for i, label in enumerate(study.target.classes.tolist())
-        ],
+        **_decoded(study),
         "exclusions": [
             {
                 "what": what,
@@ -93,10 +93,26 @@ def describe(study: Study, plan: Plan) -> dict[str, Any]:
         "contiguous": study.splitter.is_contiguous,
         "follows_time": study.splitter.follows_time,
         "leaves_stretches_out": study.splitter.leaves_stretches_out,
+        "gap": study.splitter.pace and study.splitter.pace.gap_in_words,
+        "shifts": study.splitter.shifts,
         "confound": next(filter(None, (row.confound for row in rows)), ""),
         "sessions": plan.sessions.family[study],
         "notes": list(dict.fromkeys(map(_sentence, notes))),
     }
+
+
+def _decoded(study: Study) -> dict[str, Any]:
+    target = study.target
+    if not target.is_continuous:
+        sizes = zip(target.classes.tolist(), np.bincount(target.encoded).tolist(), strict=True)
+        return {"classes": [{"label": label, "trials": size} for label, size in sizes]}
+    known = target.encoded[target.rows]
+    outputs = [
+        {"name": name, "lowest": values.min(), "highest": values.max()}
+        for name, values in zip(target.outputs, known.T, strict=True)
+    ]
+    facts = {"kind": study.target_kind, "values": len(known), "outputs": outputs}
+    return {"classes": [], "target": facts}
 
 
 def _copies(study: Study) -> list[str]:
@@ -124,12 +140,18 @@ def _entries(plan: Plan, choices: list[Choice]) -> dict[str, list]:
     return entries
 
 
+def _described(choice: Choice) -> type:
+    """Of a decoder with a form for each kind of target, the one that ran."""
+    ran = getattr(choice.example, "inner", choice.example)
+    return choice.cls if choice.target == "classes" or isinstance(ran, Adapter) else type(ran)
+
+
 def _method(choice: Choice) -> dict[str, Any]:
     return {
         "kind": str(choice.location[0]),
         "label": choice.label,
         "type": choice.plugin.name,
         "package": choice.plugin.package,
-        "summary": summary_line(choice.cls),
+        "summary": summary_line(_described(choice)),
         "citation": choice.example.citation,
     }

@@ -67,10 +67,13 @@ def _families(studies: list[Study]) -> list[list[Study]]:
         choice = study.source.choice
         entries[study.source.location, choice and choice.plugin.name].append(study)
     for (_, plugin), members in entries.items():
-        classes = sorted({canonical(one) for study in members for one in study.target.classes})
-        # Angles may be set a little differently in each session.
-        decoded = members[0].trials.period or classes
-        families[canonical([plugin, members[0].source.request.label, decoded])] += members
+        request, target = members[0].source.request, members[0].target
+        if target.is_continuous:
+            decoded: Any = [members[0].target_kind, target.outputs]
+        else:  # angles may be set a little differently in each session
+            classes = {canonical(one) for study in members for one in study.target.classes}
+            decoded = target.period or sorted(classes)
+        families[canonical([plugin, request.label, decoded])] += members
     return list(families.values())
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from decodekit.core.basics.fingerprint import canonical
 from decodekit.core.data.conform import conform
 from decodekit.core.data.dataset import Dataset
+from decodekit.core.data.recording import Recording, as_rows
 from decodekit.core.data.request import Request
 from decodekit.core.data.trials import Trials
 from decodekit.core.evaluation.study import Study
@@ -18,14 +19,14 @@ from decodekit.io.limits import require
 
 def load_studies(spec: Spec, data: Any, device: str) -> Iterator[Study]:
     """Every dataset under every `seed` and `cv`."""
-    loads: dict[int, list[tuple[Source, Trials]]] = {}
+    loads: dict[int, list[tuple[Source, Any]]] = {}
     for seed, cv, varied in spec.settings:
         if seed not in loads:
             loads[seed] = list(load_sources(spec, data, seed))
         for source, trials in loads[seed]:
             with spec.document.at(source.location):
                 study = Study(
-                    trials, source, spec.metrics, cv, seed, source.varied | varied, device
+                    as_rows(trials), source, spec.metrics, cv, seed, source.varied | varied, device
                 )
             with spec.document.at(("cv",)):
                 study.splitter  # noqa: B018 - checks `group_by`
@@ -34,7 +35,7 @@ def load_studies(spec: Spec, data: Any, device: str) -> Iterator[Study]:
 
 def load_sources(
     spec: Spec, data: Any, seed: int, channel_ids: Sequence | None = None
-) -> Iterator[tuple[Source, Trials]]:
+) -> Iterator[tuple[Source, Any]]:
     """Every dataset of the spec; `data`, if given, stands in for its file.
 
     With a model's `channel_ids`, each has exactly those channels.
@@ -63,19 +64,19 @@ def load_sources(
             yield replace(source, label=label, recording=recording, **facts), trials
 
 
-def _load(dataset: Dataset, request: Request, ids: Sequence | None) -> tuple[Trials, int | None]:
+def _load(dataset: Dataset, request: Request, ids: Sequence | None) -> tuple[Any, int | None]:
     stored = dataset.load(request)
     n_samples = stored.data.shape[2] if isinstance(stored, Trials) else None
     return conform(stored, request, ids), n_samples
 
 
-def trials_of(data: Any) -> Trials:
-    """`data` as `dk.run` and `dk.fit` accept it: Trials, or MNE Epochs."""
-    if isinstance(data, Trials):
+def trials_of(data: Any) -> Any:
+    """`data` as `dk.run` and `dk.fit` accept it: Trials, a Recording, or MNE Epochs."""
+    if isinstance(data, Trials | Recording):
         return data
     if not hasattr(data, "event_id"):
         raise DecodekitError(
-            f"`data` must be dk.Trials or MNE Epochs, not {type(data).__name__}; "
+            f"`data` must be dk.Trials, dk.Recording or MNE Epochs, not {type(data).__name__}; "
             "wrap arrays as dk.Trials(X, y, bin=...)"
         )
     return Trials.from_mne(data)

@@ -6,6 +6,8 @@ from decodekit.core.data.targets import Target
 from decodekit.core.splitting.folds import Split
 from decodekit.errors import DecodekitError, listing
 
+FEWEST_TO_TRAIN = 3
+
 
 class Census:
     """Of the trials `rows`. Its errors list the counts."""
@@ -53,3 +55,23 @@ class Census:
         counts = listing(f"{self.names[i]} ({sizes[i]})" for i in smallest_first)
         copies = f", without {self.n_copies} that are copies of others" * bool(self.n_copies)
         return f"Trials per class{copies}: {counts}"
+
+
+class Headcount(Census):
+    """For a continuous target. Its strata only even out the folds, and need not be in each."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        self.rows = rows
+
+    def require_one_per_fold(self, rows: np.ndarray, n_folds: int) -> None:
+        if n_folds > len(rows):
+            message = f"{n_folds} folds are more than the {len(rows)} values of the target"
+            raise DecodekitError(message, key="folds")
+
+    def require_all_classes(self, split: Split, cause: str) -> None:
+        for fold in split.folds:
+            if len(fold.train) < FEWEST_TO_TRAIN:
+                raise DecodekitError(
+                    f"fold {fold.index + 1} has only {len(fold.train)} of the target's "
+                    f"{len(self.rows)} values to train on. Use more `folds` or a shorter `gap`"
+                )

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from decodekit.core.basics.parameters import STRICT
+from decodekit.core.basics.units import Seconds
 
 
 class Cv(BaseModel):
@@ -15,6 +16,8 @@ class Cv(BaseModel):
     shuffle: true ignores the order of the trials; false takes consecutive pieces of each class.
     group_by: trial columns whose groups are never split.
     calibration: a share of trials set aside, on which all stages before the decoder are fitted.
+    gap: seconds on each side of the tested trials or bins that are left out of training. For a
+        continuous target, by default the time in which it forgets its value.
     balance: subsample each training set to equally large classes.
     per_class: each repeat uses only this many trials of each class, drawn anew.
     """
@@ -26,6 +29,7 @@ class Cv(BaseModel):
     shuffle: bool | None = None
     group_by: str | list[str] | None = None
     calibration: Annotated[float, Field(gt=0, lt=1)] | None = None
+    gap: Annotated[Seconds, Field(ge=0)] | None = None
     balance: bool = False
     per_class: Annotated[int, Field(ge=2)] | None = None
 

@@ -20,17 +20,26 @@ def notes_on(splitter: Splitter) -> list[str]:
         notes.append("Its neighbours would give one trial away, so `loo` leaves out a stretch.")
     if (count := len(splitter.splits)) < splitter.cv.repeats:
         notes.append(f"Only {count} of the repeats differ in their folds, and were run.")
-    if splitter.timeline.onsets is not None and (
+    if splitter.pace:
+        own = " (the time in which the target forgets its value)" * (splitter.cv.gap is None)
+        notes.append(
+            f"Folds are contiguous, and {splitter.pace.gap_in_words}{own} on each side of a test "
+            "are left out of training."
+        )
+    elif splitter.timeline.onsets is not None and (
         lost := np.mean([_n_overlapping(splitter, fold) for fold in folds[:FOLDS_LOOKED_AT]])
     ):
+        near = f"lies within {splitter.cv.gap:g} s of" if splitter.cv.gap else "overlaps"
         notes.append(
-            "Training trials whose window overlaps a test trial's are left out of that fold "
+            f"Training trials whose window {near} a test trial's are left out of that fold "
             f"({lost:.1f} per fold on average)."
         )
     return notes
 
 
 def notes_on_null(splitter: Splitter, count: int) -> list[str]:
+    if splitter.shifts:
+        return []
     log_labelings = exchange_for(splitter, splitter.splits[0], count).log_labelings
     if log_labelings > np.log(FEW_LABELINGS):
         return []
@@ -46,7 +55,7 @@ def _on_order(splitter: Splitter) -> list[str]:
             "Labels come in runs, so folds hold whole, contiguous runs and not shuffled trials. "
             f"Name the blocks with `cv.group_by`. {IF_UNORDERED}"
         )
-    if splitter.confound and splitter.timeline.is_certain:
+    if splitter.confound and (splitter.timeline.is_certain or splitter.pace):
         notes.append(f"{splitter.confound}, so slow drift cannot be told from the label.")
     elif splitter.confound:
         notes.append(

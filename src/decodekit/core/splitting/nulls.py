@@ -15,6 +15,7 @@ from decodekit.core.basics.seeds import Purpose, derived_seed
 from decodekit.core.splitting import sampling, stretches
 from decodekit.core.splitting.folds import UNUSED, Split
 from decodekit.core.splitting.grouping import crossed
+from decodekit.core.splitting.pace import shifted
 from decodekit.core.splitting.splitter import Splitter
 from decodekit.numerics.classes import codes_of, permutations_within
 
@@ -67,6 +68,8 @@ class Exchange:
 def null_orders(splitter: Splitter, count: int) -> list[tuple[Split, np.ndarray]]:
     """`count` orders, gathered by the split that suits them."""
     split = splitter.splits[0]
+    if splitter.shifts:
+        return [(split, shifted(splitter.order, splitter.trains_only, count))]
     exchange = exchange_for(splitter, split, count)
     orders = exchange.orders(count, Purpose.PERMUTATIONS)
     if exchange.keeps_folds and not splitter.cv.balance:
@@ -108,7 +111,12 @@ def exchange_for(splitter: Splitter, split: Split, count: int) -> Exchange:
     if np.bincount(folds[folds >= 0]).max() == 1:  # leaving one out suits any labels
         cells = _near_in_time(splitter, crossed(parts, folds.clip(max=0)))
         return replace(across, cells=cells, keeps_folds=True)
-    if schedule.has_time and splitter.is_contiguous and schedule.groups is None:
+    if (
+        schedule.has_time
+        and splitter.is_contiguous
+        and schedule.groups is None
+        and not splitter.pace
+    ):
         return across  # a fold's pieces of the classes lie at different times, and so cannot trade
     return _within_folds(splitter, split, parts, folds)
 

@@ -1,34 +1,20 @@
 """Which trials train and which test. Each method is one rule, and `split` puts them in order."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from decodekit.core.basics.seeds import Purpose, derived_seed
-from decodekit.core.data.targets import Target
 from decodekit.core.splitting import dealing, sampling, stretches
-from decodekit.core.splitting.census import Census
-from decodekit.core.splitting.cv import Cv
+from decodekit.core.splitting.basis import Basis
+from decodekit.core.splitting.census import Census, Headcount
 from decodekit.core.splitting.folds import CALIBRATION, UNUSED, Fold, Split
 from decodekit.core.splitting.grouping import Grouping, by_first_appearance, group_strata
-from decodekit.core.splitting.schedule import Schedule
-from decodekit.core.splitting.timeline import Timeline
 from decodekit.errors import DecodekitError, listing
 
 INNER_FOLDS = 5
 SHARE_TOLERANCE = 1.1  # how much more of one stratum than of another a fold may leave for training
-
-
-@dataclass(frozen=True, eq=False)
-class Basis:
-    """What all splitters of a study share. `groups` are those of `group_by`."""
-
-    target: Target
-    timeline: Timeline
-    groups: np.ndarray | None
-    cv: Cv
-    seed: int
 
 
 class Splitter:
@@ -39,32 +25,46 @@ class Splitter:
 
     def __init__(self, basis: Basis, rows: np.ndarray | None = None) -> None:
         self.cv = cv = basis.cv
-        self.strata, self.timeline, self.seed = basis.target.strata, basis.timeline, basis.seed
-        asked = np.arange(len(self.strata)) if rows is None else rows
+        self.strata, self.timeline, self.seed = basis.strata, basis.timeline, basis.seed
+        self.pace, self.is_continuous = basis.pace, basis.target.is_continuous
+        asked = basis.target.rows if rows is None else np.intersect1d(rows, basis.target.rows)
         self.rows = self.timeline.each_once(asked, self.strata)
         self.copies = np.setdiff1d(asked, self.rows, assume_unique=True)
         self.order = self.timeline.in_order(self.rows)
-        self.census = Census(basis.target, self.rows, len(self.copies))
+        self.census = (
+            Headcount(self.rows)
+            if self.is_continuous
+            else Census(basis.target, self.rows, len(self.copies))
+        )
         # These trials are only ever trained on, and trade labels only among themselves.
         self.trains_only = np.zeros(len(self.strata), bool)
-        has_time = self.timeline.is_ordered and not cv.shuffle
-        self.schedule = Schedule.of(self.strata, self.order, basis.groups, has_time=has_time)
+        self.schedule = basis.schedule(self.order)
+        has_time = self.schedule.has_time
         # Trials that are sorted by class may just be stored so. They are dealt as if they were.
         is_ambiguous = self.schedule.is_sorted and not self.timeline.is_certain
         self.follows_time = has_time and not is_ambiguous
         self.grouping = Grouping(basis.groups)
         if self.follows_time and self.schedule.in_blocks and basis.groups is None:
             self.grouping = self.schedule.as_runs(len(self.strata), cv.folds)
-        self.is_contiguous = self.grouping.in_runs or cv.shuffle is False
+        self.is_contiguous = self.grouping.in_runs or cv.shuffle is False or bool(self.pace)
 
     @property
     def confound(self) -> str:
         """Why drift cannot be told from the labels; empty if it can."""
+        if self.pace and self.pace.is_too_slow:
+            return "the target changes little within a tenth of the recording"
         if not self.schedule.confounded:
             return ""
+        if self.is_continuous:
+            return "the trials are sorted by the target"
         if self.schedule.is_sorted:
             return "the trials are sorted by class"
         return f"class {listing(self.census.names[self.schedule.confounded])} is one single run"
+
+    @property
+    def shifts(self) -> bool:
+        """Whether its null shifts the target in time, rather than permuting it."""
+        return self.pace is not None and self.pace.shifts
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -110,10 +110,12 @@ class Splitter:
         return split
 
     def inner(self, train: np.ndarray, strata: np.ndarray) -> tuple[Fold, ...]:
-        """Folds within a training set, for tuning."""
+        """Folds within a training set, for tuning. `strata` may be a continuous target's values."""
+        strata = np.zeros(len(strata), int) if self.is_continuous else strata
         rows = self.order[np.isin(self.order, train)]
         fold_of, _ = self.dealt(rows, strata, self.most_folds(INNER_FOLDS, rows, strata))
-        folds = tuple(fold for fold in self.folds(fold_of, strata) if _varies(strata[fold.train]))
+        differing = np.arange(len(strata)) if self.is_continuous else strata
+        folds = tuple(f for f in self.folds(fold_of, strata) if _varies(differing[f.train]))
         if not folds:
             raise DecodekitError("too few training trials or groups to tune by cross-validation")
         return folds
@@ -159,7 +161,11 @@ class Splitter:
     def leaves_stretches_out(self) -> bool:
         """Under leave-one-out, where its neighbours would give one trial away."""
         has_no_groups = self.grouping.groups is None
-        return self.cv.folds == "loo" and has_no_groups and self.schedule.is_clustered
+        return (
+            self.cv.folds == "loo"
+            and has_no_groups
+            and (self.schedule.is_clustered or bool(self.pace))
+        )
 
     def _n_folds(self, rows: np.ndarray, strata: np.ndarray) -> int:
         """A number that the spec gave stands, except for runs, which the user could not count."""
@@ -193,6 +199,7 @@ class Splitter:
         self, strata: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: int | None
     ) -> np.ndarray:
         if groups is not None:
+            groups = by_first_appearance(groups) if self.pace else groups
             if self.grouping.in_runs and not self.confound:
                 groups = dealing.staggered(groups, strata)
             return dealing.grouped(strata, groups, n_folds, seed)

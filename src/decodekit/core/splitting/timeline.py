@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 
 from decodekit.core.data.copies import originals
+from decodekit.core.data.recording import Bins
+from decodekit.core.data.targets import Target
 from decodekit.core.data.trials import Trials
 from decodekit.core.splitting.grouping import crossed
 
@@ -16,21 +18,23 @@ TOUCHING = 1e-6
 @dataclass(frozen=True, eq=False)
 class Timeline:
     onsets: np.ndarray | None  # in seconds
-    span: float  # of a trial's window, in seconds
+    span: float  # of a trial's window and the gap, in seconds
     is_ordered: bool  # there is an order of recording: that of the onsets, or else of the rows
     is_certain: bool  # the file or the user says so; otherwise it is only taken to be
     originals: np.ndarray | None  # of each trial, if any is a copy
     is_simultaneous: bool
 
     @classmethod
-    def of(cls, trials: Trials, strata: np.ndarray) -> Self:
+    def of(cls, trials: Trials, target: Target) -> Self:
         is_certain = trials.ordered is not None or trials.onsets is not None
         # A pseudo-population's trials were put together, and so have no time of their own.
         is_ordered = trials.simultaneous if trials.ordered is None else trials.ordered
+        if isinstance(trials, Bins):  # single bins are often equal, and are no copies
+            return cls(trials.onsets, trials.stop, True, True, None, is_simultaneous=True)
         first = originals(trials.data)
         n_distinct = np.count_nonzero(first == np.arange(len(first)))
         # Where each class is one trial over and over, the data is a simulation without noise.
-        has_copies = strata.max() + 1 < n_distinct < len(first)
+        has_copies = target.strata.max() + 1 < n_distinct < len(first)
         span, copied = trials.stop - trials.start, first if has_copies else None
         return cls(trials.onsets, span, is_ordered, is_certain, copied, trials.simultaneous)
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from decodekit.core.splitting import stretches
+from decodekit.core.splitting.basis import Basis
 from decodekit.core.splitting.folds import CALIBRATION, NEVER_TESTED, Fold, Split
-from decodekit.core.splitting.splitter import Basis, Splitter
+from decodekit.core.splitting.splitter import Splitter
 from decodekit.errors import Unsuitable, listing
 from decodekit.numerics.classes import codes_of
 
@@ -26,12 +27,7 @@ class TransferSplitter(Splitter):
         super().__init__(basis, np.flatnonzero(trains | tests))
         self.train, self.test = self.order[trains[self.order]], self.order[tests[self.order]]
         self.trains_only, self.adapt = trains, adapt
-        if len(odd := np.setxor1d(self.strata[self.train], self.strata[self.test])):
-            names, copies = listing(self.census.names[odd]), len(self.copies)
-            without = f", without {copies} trials that are copies of others" * bool(copies)
-            raise Unsuitable(f"class {names} is in only one of `train`, `test`{without}")
-        if self.census.is_present.sum() < 2:
-            raise Unsuitable("`train` and `test` hold only one class")
+        self._check_sides()
         self.groups_span = self.grouping.shared_with(self.train, self.test).any()
         if self.groups_span and adapt:
             reason = "`adapt` needs groups (or runs) that lie wholly in `train` or in `test`"
@@ -45,6 +41,20 @@ class TransferSplitter(Splitter):
             and self.grouping.groups is None
             and not adapt
         )
+        if self.pace:  # the gap round all test trials at once could leave none to train on
+            self.stretches_span = n_switches > 2 and not self.groups_span
+
+    def _check_sides(self) -> None:
+        if self.is_continuous:
+            if min(len(self.train), len(self.test)) < 2:
+                raise Unsuitable("`train` and `test` must each have several values of the target")
+            return
+        if len(odd := np.setxor1d(self.strata[self.train], self.strata[self.test])):
+            names, copies = listing(self.census.names[odd]), len(self.copies)
+            without = f", without {copies} trials that are copies of others" * bool(copies)
+            raise Unsuitable(f"class {names} is in only one of `train`, `test`{without}")
+        if self.census.is_present.sum() < 2:
+            raise Unsuitable("`train` and `test` hold only one class")
 
     def split(self, strata: np.ndarray, repeat: int, kept: np.ndarray | None = None) -> Split:
         train, test = (r if kept is None else r[kept[r]] for r in (self.train, self.test))

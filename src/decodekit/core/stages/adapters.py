@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from decodekit.core.data.channel_units import levelled
 from decodekit.core.data.info import Info, feature_table
 from decodekit.core.stages.decoders import Decoder
+from decodekit.core.stages.regressors import Regressor, Space
 from decodekit.core.stages.stage import Stage
 from decodekit.core.stages.transformers import Denoiser
 from decodekit.errors import Unsuitable
@@ -69,6 +70,21 @@ class ClassifierAdapter(Adapter, Decoder):
     @available_if(lambda self: self.gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
         return self.estimator_.predict_proba(self.flat(self._checked(X)))
+
+
+class RegressorAdapter(Adapter, Regressor):
+    """Fits a scikit-learn regressor on flattened trials, once for each dimension of the target."""
+
+    def fit_points(self, X: Any, points: np.ndarray, info: Info) -> None:
+        flat, space = self.start_fit(X, info), Space(**self.space_)
+        unfitted = self.__dict__.pop("estimator_")
+        self.estimators_ = [clone(unfitted, safe=False) for _ in points.T]
+        for estimator, column in zip(self.estimators_, space.unscaled(points).T, strict=True):
+            estimator.fit(flat, column)
+
+    def predict_points(self, X: Any) -> np.ndarray:
+        columns = [np.ravel(estimator.predict(self.flat(X))) for estimator in self.estimators_]
+        return Space(**self.space_).scaled(np.column_stack(columns))
 
 
 class TransformerAdapter(Adapter, Denoiser):

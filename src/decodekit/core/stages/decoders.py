@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
-from decodekit.core.data.info import Info
+from decodekit.core.data.info import Info, TargetKind
 from decodekit.core.data.prediction import Output
 from decodekit.core.data.targets import refuse_continuous
 from decodekit.core.data.trials import plain_labels
@@ -53,6 +53,10 @@ class Decoder(ClassifierMixin, Stage):
 
     def predict(self, X: Any) -> np.ndarray:
         raise NotImplementedError
+
+    def regressor(self, target: TargetKind) -> Any:
+        """The `Regressor` that takes its place for "values" or a "series", if there is one."""
+        return None
 
     def class_scores(self, X: Any) -> np.ndarray:
         """Trials x classes, also for two classes: its decision function, or log probabilities."""

@@ -73,18 +73,24 @@ def _completed(info: Info | None, X: Any, stage: Any) -> Info:
     return info if info.n_bins == X.shape[2] else replace(info, n_bins=X.shape[2])
 
 
+def checked_labels(y: Any, n_trials: int) -> np.ndarray | None:
+    if y is None:
+        return None
+    y = plain_labels(y)
+    if y.shape == (n_trials, 1):
+        y = column_or_1d(y, warn=True)
+    if y.shape != (n_trials,):
+        raise DecodekitError(f"got {n_trials} trials but labels of shape {y.shape}")
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
+        raise DecodekitError("the labels hold NaN or infinite values")
+    return y
+
+
 def _begun(stage: Any, X: Any, y: Any, info: Info | None) -> tuple[Any, Any, Info]:
     """Check the parameters and the input of a fit, and forget the last one."""
     check_arguments(type(stage), stage._parameters())
     X = as_trials(X, lazily=stage.reads_lazily)
-    if y is not None:
-        y = plain_labels(y)
-        if y.shape == (len(X), 1):
-            y = column_or_1d(y, warn=True)
-        if y.shape != (len(X),):
-            raise DecodekitError(f"got {len(X)} trials but labels of shape {y.shape}")
-        if y.dtype.kind == "f" and not np.isfinite(y).all():
-            raise DecodekitError("the labels hold NaN or infinite values")
+    y = stage._checked_labels(y, len(X))
     info = _completed(vars(stage).get(_OUTER_INFO) if info is None else info, X, stage)
     stage.check(info)
     stage._begin_fit(X, y, info)

@@ -15,6 +15,8 @@ class Metric:
     # What it reads of a prediction besides the values. Decoders that lack it are not scored.
     # None asks for whatever the decoder gives, and "values" for nothing more.
     needs: ClassVar[Literal["values", "scores", "probabilities"] | None] = None
+    # It scores only classes, or only continuous targets. None stands for both.
+    only_for: ClassVar[Literal["classes", "numbers"] | None] = None
     # Intervals and the axes of figures end here.
     bounds: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
     # It is a share of the trials: shown in percent, and never surer than a binomial.
@@ -27,12 +29,15 @@ class Metric:
     citation: ClassVar[str] = ""
 
     def score(self, truth: np.ndarray, prediction: Prediction) -> float:
-        """Of some trials' labels and their prediction; NaN where it is undefined."""
+        """Of some trials' labels or values and their prediction; NaN where it is undefined."""
         raise NotImplementedError
 
     def score_stack(self, truth: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
-        """Many at once: encoded truth, P x trials, and values, ... x P x trials, to ... x P."""
-        scores = np.empty(prediction.values.shape[:-1])
+        """Many at once: encoded truth, P x trials, and values, ... x P x trials, to ... x P.
+
+        Both have a further axis, of outputs, if the target is continuous.
+        """
+        scores = np.empty(prediction.values.shape[: 1 - truth.ndim])
         for site in np.ndindex(scores.shape):
             one = prediction[site].with_probabilities()
             one.values = target.decode(one.values)

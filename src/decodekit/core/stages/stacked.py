@@ -7,22 +7,20 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from decodekit.core.data.size import Size
+from decodekit.core.data.targets import Target
 from decodekit.core.stages.decoders import ScoringDecoder
 from decodekit.core.stages.stack import LinearReadout, Readout, Stack
+from decodekit.core.stages.stage import Stage
 
 
-class StackedDecoder(ScoringDecoder):
-    """Declares that it can fit a stack of problems. The loop then calls `fit_stack`, not `fit`."""
+class Stacking(Stage):
+    """What the loop asks of a classifier or a regressor on the fast path."""
 
     # How many arrays as large as all labelings' weights it holds at once, for `memory`.
     weight_copies: ClassVar[int] = 6
 
-    def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
-        """Yield one readout for each of `stack.trains`, in order.
-
-        `labelings` is labelings x trials, with class positions for all of the stack's trials. Only
-        training trials may be used. A class that has none must never win.
-        """
+    def readouts(self, stack: Stack, labelings: np.ndarray, target: Target) -> Iterator[Readout]:
+        """Its `fit_stack`, for the encoded `labelings` of a target."""
         raise NotImplementedError
 
     def memory(self, size: Size) -> int:
@@ -43,10 +41,27 @@ class StackedDecoder(ScoringDecoder):
     def n_features(self, n_channels: int, n_bins: int) -> int:
         return self.features(np.zeros((1, n_channels, n_bins), np.float32)).shape[1]
 
+    def stack_of_one(self, X: np.ndarray) -> Stack:
+        return Stack(self.features(X)[None], [np.arange(len(X))], dtype=np.float64)
+
+
+class StackedDecoder(Stacking, ScoringDecoder):
+    """Declares that it can fit a stack of problems. The loop then calls `fit_stack`, not `fit`."""
+
+    def fit_stack(self, stack: Stack, labelings: np.ndarray, n_classes: int) -> Iterator[Readout]:
+        """Yield one readout for each of `stack.trains`, in order.
+
+        `labelings` is labelings x trials, with class positions for all of the stack's trials. Only
+        training trials may be used. A class that has none must never win.
+        """
+        raise NotImplementedError
+
+    def readouts(self, stack: Stack, labelings: np.ndarray, target: Target) -> Iterator[Readout]:
+        return self.fit_stack(stack, labelings, target.n_outputs)
+
     def fit_alone(self, X: np.ndarray, y: np.ndarray) -> Any:
         """The readout of a stack of one."""
-        stack = Stack(self.features(X)[None], [np.arange(len(X))], dtype=np.float64)
-        return next(self.fit_stack(stack, self.encode(y)[None], len(self.classes_)))
+        return next(self.fit_stack(self.stack_of_one(X), self.encode(y)[None], len(self.classes_)))
 
 
 class LinearDecoder(StackedDecoder):

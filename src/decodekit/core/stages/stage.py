@@ -14,8 +14,10 @@ from sklearn.exceptions import NotFittedError
 from decodekit.core.basics.parameters import signature
 from decodekit.core.data.info import Info
 from decodekit.core.data.size import Size
-from decodekit.core.stages.guards import as_trials, check_columns, guard_methods
+from decodekit.core.stages.guards import as_trials, check_columns, checked_labels, guard_methods
 from decodekit.errors import DecodekitError, Unsuitable
+
+BASE_STATE = ("input_shape_", "n_features_in_", "classes_", "space_", "is_vector_")
 
 
 class Stage(BaseEstimator):
@@ -25,6 +27,8 @@ class Stage(BaseEstimator):
     needs_nonnegative: ClassVar[bool] = False
     needs_period: ClassVar[bool] = False
     needs_simultaneous: ClassVar[bool] = False
+    # It works along a trial's bins, so it would do nothing to a series, whose rows are single bins.
+    needs_trials: ClassVar[bool] = False
     # True unless declared otherwise: a wrong False would make permutation tests too lenient.
     uses_labels: ClassVar[bool] = True
     # `fit` takes a TrialView as it is, and reads it a batch of trials at a time.
@@ -48,6 +52,8 @@ class Stage(BaseEstimator):
             raise Unsuitable("needs non-negative input, but its input is signed")
         if self.needs_period and not (self._parameters().get("period") or info.period):
             raise Unsuitable("needs labels that are angles: give `period`, such as 360")
+        if self.needs_trials and info.target == "series":
+            raise Unsuitable("works within trials, but a series is decoded bin by bin")
         if self.needs_simultaneous and not info.simultaneous:
             raise Unsuitable("needs simultaneously recorded channels, not a pseudo-population")
 
@@ -67,6 +73,20 @@ class Stage(BaseEstimator):
     def set_state(self, state: dict[str, Any], version: int) -> None:
         """Become fitted, from what `get_state` returned when `state_version` was `version`."""
         self.__dict__.update(state)
+
+    def whole_state(self) -> dict[str, Any]:
+        """With what the base classes set, whatever the stage itself saves."""
+        return self.get_state() | {
+            name: vars(self)[name] for name in BASE_STATE if name in vars(self)
+        }
+
+    def restore(self, state: dict[str, Any], version: int) -> None:
+        """The inverse of `whole_state`."""
+        self.__dict__.update({name: state.pop(name) for name in BASE_STATE if name in state})
+        self.set_state(state, version)
+
+    def _checked_labels(self, y: Any, n_trials: int) -> np.ndarray | None:
+        return checked_labels(y, n_trials)
 
     @property
     def _is_fitted(self) -> bool:

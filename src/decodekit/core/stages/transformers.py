@@ -32,6 +32,11 @@ class Transformer(Stage):
             cls.has_own_fit_transform = True
             cls.fit_transform = fit_transforming(cls.fit_transform)  # type: ignore[method-assign]
 
+    def check(self, info: Info) -> None:
+        super().check(info)
+        if self.resamples and info.target != "classes":
+            raise Unsuitable("needs repeats of a class, which a continuous target does not have")
+
     def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
         return self
 

@@ -1,8 +1,6 @@
 """Reads the tables and series of an NWB 2 file straight from HDF5, by columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,7 @@ import pandas as pd
 
 from decodekit import DecodekitError
 from decodekit.plugins._formats.mat import native
-from decodekit.tools import reading, sample_width
+from decodekit.tools import reading
 
 ELECTRODES = "general/extracellular_ephys/electrodes"
 # Columns that point at an electrode, by row number or (Allen's) by id.
@@ -37,7 +35,7 @@ def open_nwb(path: Path) -> h5py.File:
     with reading(path, "NWB"):
         file = h5py.File(path, "r")
     stored = file["nwb_version"][()] if "nwb_version" in file else file.attrs.get("nwb_version", "")
-    version = _text(stored).removeprefix("NWB-")
+    version = as_text(stored).removeprefix("NWB-")
     if not version:
         raise DecodekitError(f"{path} is HDF5 but not NWB: it has no nwb_version", key="path")
     if version.startswith("1"):
@@ -56,7 +54,7 @@ class Ragged(Sequence[np.ndarray]):
         self.values = table[name]
         n_rows = len(table["id"])
         index = table.get(f"{name}_index")
-        ends = np.arange(1, n_rows + 1) if index is None else _read(index)
+        ends = np.arange(1, n_rows + 1) if index is None else read_array(index)
         self.edges = np.r_[0, ends.astype(np.int64)]  # an index may be uint8
         if self.edges[-1] > len(self.values):
             fault = f"runs to {self.edges[-1]}, past its {len(self.values)} values"
@@ -77,12 +75,12 @@ class Ragged(Sequence[np.ndarray]):
 
     def __getitem__(self, row: Any) -> Any:
         row = range(len(self))[row]
-        return _read(self.values, slice(self.edges[row], self.edges[row + 1]))
+        return read_array(self.values, slice(self.edges[row], self.edges[row + 1]))
 
 
 def subject_id(file: h5py.File) -> str | None:
     stored = file.get("general/subject/subject_id")
-    return None if stored is None else _text(stored[()]).strip() or None
+    return None if stored is None else as_text(stored[()]).strip() or None
 
 
 def interval_tables(file: h5py.File) -> dict[str, h5py.Group]:
@@ -101,11 +99,11 @@ def unit_tables(file: h5py.File) -> dict[str, h5py.Group]:
     return main | _find(file, "processing", "spike_times", "id")
 
 
-def series_groups(file: h5py.File) -> dict[str, h5py.Group]:
+def series_groups(file: h5py.File, *, with_stimuli: bool = False) -> dict[str, h5py.Group]:
     """The numeric time series in acquisition and processing, by path."""
     return {
         name: group
-        for root in ("acquisition", "processing")
+        for root in ("acquisition", "processing", *["stimulus/presentation"] * with_stimuli)
         for clock in ("timestamps", "starting_time")
         for name, group in _find(file, root, "data", clock).items()
         if group["data"].dtype.kind in "biuf"
@@ -117,8 +115,8 @@ def read_table(group: h5py.Group) -> pd.DataFrame:
 
     Spike times, waveforms and other bulky columns are left out.
     """
-    ids = _read(group["id"])
-    listed = [_text(name) for name in np.ravel(group.attrs.get("colnames", []))]
+    ids = read_array(group["id"])
+    listed = [as_text(name) for name in np.ravel(group.attrs.get("colnames", []))]
     columns: dict[str, Any] = {}
     for name in listed:
         node, ragged = group.get(name), f"{name}_index" in group
@@ -159,89 +157,7 @@ def read_units(group: h5py.Group) -> pd.DataFrame:
         shared = per_unit.first().where(per_unit.nunique() == 1)
         shared.columns = [f"electrode_{name}" if name in units else name for name in shared]
         units = units.assign(**{name: values.array for name, values in shared.items()})
-    return _with_area(units)
-
-
-@dataclass
-class Series:
-    """A TimeSeries, in its own unit. Samples are read when they are asked for."""
-
-    group: h5py.Group
-
-    def __post_init__(self) -> None:
-        self.data = data = self.group["data"]
-        link = next((self.group[n] for n in ("electrodes", "rois") if n in self.group), None)
-        self.link: h5py.Dataset | None = link
-        self.n_channels = int(np.prod(data.shape[1:]))
-        n_times = len(self.group.get("timestamps", data))
-        n_linked = self.n_channels if link is None else len(link)
-        if (len(data), self.n_channels) != (n_times, n_linked):
-            counts = [f"{n_times} timestamps"] * ("timestamps" in self.group)
-            counts += [] if link is None else [f"{n_linked} {link.name.rpartition('/')[2]}"]
-            raise DecodekitError(
-                f"{data.name} has shape {data.shape} but {' and '.join(counts)}. NWB data is "
-                "time x channels; was it written transposed?",
-                key="series",
-            )
-        scale = self.group.get("channel_conversion")
-        self.scale = float(data.attrs.get("conversion", 1)) * (1 if scale is None else _read(scale))
-        self.offset = float(data.attrs.get("offset", 0))
-
-    @property
-    def is_scaled(self) -> bool:
-        return bool(np.any(self.scale != 1) or self.offset)
-
-    @property
-    def is_voltage(self) -> bool:
-        return _text(self.data.attrs.get("unit", "")).lower() in ("v", "volt", "volts")
-
-    @cached_property
-    def timestamps(self) -> np.ndarray | None:
-        if "timestamps" not in self.group:
-            return None
-        times = _read(self.group["timestamps"]).astype(float)
-        if len(times) < 2 or not (np.diff(times) > 0).all():
-            raise DecodekitError(
-                f"the timestamps of {self.group.name} do not keep increasing, so its samples "
-                "cannot be assigned to trials; does the clock restart?",
-                key="series",
-            )
-        return times
-
-    @property
-    def start(self) -> float:
-        clock = self.timestamps
-        return float(self.group["starting_time"][()] if clock is None else clock[0])
-
-    @cached_property
-    def dt(self) -> float:
-        if self.timestamps is not None:
-            return sample_width(self.timestamps)
-        rate = self.group["starting_time"].attrs.get("rate", np.nan)
-        if not rate > 0:
-            raise DecodekitError(f"{self.group.name} has a rate of {rate}", key="series")
-        return 1 / float(rate)
-
-    def channels(self) -> pd.DataFrame:
-        """The rows of the electrode or ROI table that the series points at."""
-        if self.link is None:
-            return pd.DataFrame(index=pd.RangeIndex(self.n_channels))
-        table, rows = read_table(self.group.file[self.link.attrs["table"]]), _read(self.link)
-        if rows.min() < 0 or rows.max() >= len(table):
-            raise DecodekitError(
-                f"{self.link.name} points at row {rows.max()} of a table of {len(table)} rows; "
-                "it must hold row numbers from 0, not ids",
-                key="series",
-            )
-        return _with_area(table.iloc[rows])
-
-    def read(self, first: int, stop: int) -> np.ndarray:
-        """Channels x samples."""
-        samples = _read(self.data, slice(first, stop)).reshape(stop - first, -1)
-        if self.is_scaled:
-            dtype = np.result_type(samples, np.float32)
-            samples = samples * np.asarray(self.scale, dtype) + self.offset
-        return samples.T
+    return with_area(units)
 
 
 def _find(file: h5py.File, root: str, *members: str, depth: int = 3) -> dict[str, h5py.Group]:
@@ -258,7 +174,7 @@ def _find(file: h5py.File, root: str, *members: str, depth: int = 3) -> dict[str
     }
 
 
-def _read(dataset: h5py.Dataset, rows: slice = slice(None)) -> np.ndarray:
+def read_array(dataset: h5py.Dataset, rows: slice = slice(None)) -> np.ndarray:
     try:
         return native(dataset[rows])
     except OSError:
@@ -266,17 +182,17 @@ def _read(dataset: h5py.Dataset, rows: slice = slice(None)) -> np.ndarray:
             raise
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     value = np.ravel(value)[0] if isinstance(value, np.ndarray) else value
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def _values(node: h5py.Dataset) -> np.ndarray:
     """Numbers as they are, bytes as text, and references as the name of what they point at."""
-    values = _read(node)
+    values = read_array(node)
     if h5py.check_ref_dtype(node.dtype):
         return np.frompyfunc(_names(node.file), 1, 1)(values)
-    return np.frompyfunc(_text, 1, 1)(values) if values.dtype.kind in "SO" else values
+    return np.frompyfunc(as_text, 1, 1)(values) if values.dtype.kind in "SO" else values
 
 
 def _names(file: h5py.File) -> Any:
@@ -303,6 +219,6 @@ def _cells(column: Ragged) -> list:
     return [cell[0] if cell else np.nan for cell in cells]
 
 
-def _with_area(table: pd.DataFrame) -> pd.DataFrame:
+def with_area(table: pd.DataFrame) -> pd.DataFrame:
     source = next((name for name in ("area", "allen_location", "location") if name in table), None)
     return table if source is None else table.assign(area=table[source])

@@ -8,13 +8,15 @@ MOST_PATTERN_VALUES = 250_000
 
 @plugin
 class Score(Decoding):
-    """Cross-validated accuracy in the whole window, with the confusion matrix.
+    """Cross-validated scores in the whole window, or over a whole series.
 
     patterns: record linear decoders' weights and activation patterns; by default if classes x
         channels x bins is at most 250,000.
     """
 
     patterns: bool | None = None
+
+    targets = ("classes", "values", "series")
 
     def keeps_weights(self, study: Study) -> bool:
         is_small = study.target.n_outputs * study.trials.data[0].size <= MOST_PATTERN_VALUES
@@ -26,10 +28,12 @@ class Score(Decoding):
             circular_errors,
             confusion,
             electrodes,
+            estimates,
             patterns,
         )
 
         yield from electrodes.draw(results)
+        yield from estimates.draw(results)
         yield from circular_errors.draw(results)
         yield from confusion.draw(results)
         yield from patterns.draw(results)

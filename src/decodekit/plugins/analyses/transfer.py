@@ -17,9 +17,12 @@ class Transfer(AcrossConditions, Decoding):
     train: Filters = field()
     test: Filters = field()
 
+    targets = ("classes", "values", "series")
+
     @classmethod
     def figures(cls, results: Results) -> Iterator[Plot]:
-        from decodekit.plugins.analyses._figures import circular_errors, confusion
+        from decodekit.plugins.analyses._figures import circular_errors, confusion, estimates
 
+        yield from estimates.draw(results)
         yield from circular_errors.draw(results)
         yield from confusion.draw(results)

@@ -23,6 +23,7 @@ from decodekit.tools import cleaned, contents, is_ragged
 
 MOST_LINES = 200
 LONGEST_COLUMN = 100_000
+MOST_OUTPUTS = 8
 PLACEHOLDER_DT = 0.001
 _TIME = re.compile(r"(.*\.)?(t|times?|timestamps|time_?(axis|vec|vector|points|s|ms))$", re.I)
 _DT = re.compile(r"(.*\.)?(dt|time_?base|bin_?(size|width)?)$", re.I)
@@ -130,6 +131,14 @@ def _propose(found: Description, data: _Variable, others: list[_Variable], matla
         return
     label = _label(columns, sizes, "condition" if len(sizes) == 4 else "trial")
     events = None if label or len(sizes) > 2 else _events(columns, max(sizes))
+    series = _series(others, sizes)
+    if series and not events:
+        found.keys["axes"] = ["time", "channel"] if sizes[0] > sizes[1] else ["channel", "time"]
+        found.keys |= _clock(columns, max(sizes), found)
+        found.suggest_series(series, found.keys["dt"], is_proposed=True)
+        found.todo.append("check the target, and the axes, which are a guess from their lengths")
+        return
+    found.suggest_series(series, None, is_proposed=False)
     if events:
         label = _label(columns, [len(columns[events])], "trial")
         axes = ["time", "channel"] if sizes[0] > sizes[1] else ["channel", "time"]
@@ -146,12 +155,18 @@ def _propose(found: Description, data: _Variable, others: list[_Variable], matla
             found.suggest_times(dt)
         elif len(np.unique(shapes, axis=0)) > 1 or sizes[axes.index("time")] > 50:
             found.suggest_times(dt, sizes[axes.index("time")] * dt, start)
+    n_trials = len(columns[events]) if events else sizes[axes.index("trial")]
+    per_trial = {p: v for p, v in columns.items() if len(v) == n_trials and not _TIME.match(p)}
+    measured = found.offer_measurements(per_trial)
+    key, label = ("target", measured[0]) if measured and not label else ("label", label)
     if label is None:
         found.todo.append("give a label under `columns`, such as {trial: {y: labels.npy}}")
         return
     name = label.removesuffix(".npy").removesuffix(".*").rpartition(".")[2]
-    found.keys["columns"] = {"condition" if len(sizes) == 4 else "trial": {name: label}}
-    found.keys["label"] = name
+    found.keys["columns"] = {
+        "condition" if len(sizes) == 4 and key == "label" else "trial": {name: label}
+    }
+    found.keys[key] = name
 
 
 def _label(columns: dict[str, pd.Series], sizes: list[int], axis: str) -> str | None:
@@ -160,6 +175,26 @@ def _label(columns: dict[str, pd.Series], sizes: list[int], axis: str) -> str | 
         fitting = {p: pd.concat([v, v], ignore_index=True) for p, v in fitting.items()}
     ranked = Description.label_candidates({p: v for p, v in fitting.items() if not _TIME.match(p)})
     return ranked[0] if ranked else None
+
+
+def _series(others: list[_Variable], sizes: list[int]) -> list[str]:
+    """Arrays of a few outputs that change slowly along a matrix's long axis, and are no clock."""
+
+    def is_series(value: Any) -> bool:
+        if not isinstance(value, np.ndarray) or value.dtype.kind not in "iuf" or value.ndim > 2:
+            return False
+        if max(value.shape, default=0) != max(sizes) or value.size > MOST_OUTPUTS * max(sizes):
+            return False
+        samples = value.reshape(len(value), -1) if len(value) == max(sizes) else value.T
+        samples = samples[np.isfinite(samples).all(axis=1)].astype(float)
+        steps = np.diff(samples, axis=0)
+        # Sorted labels change slowly too, but take each value only once.
+        turns = ((steps > 0).sum(axis=0) > 10) & ((steps < 0).sum(axis=0) > 10)
+        return bool(turns.any() and ((steps**2).mean(axis=0) < samples.var(axis=0))[turns].all())
+
+    if len(sizes) != 2:
+        return []
+    return [one.path for one in others if len(one.values) == 1 and is_series(one.values[0])]
 
 
 def _events(columns: dict[str, pd.Series], n_samples: int) -> str | None:

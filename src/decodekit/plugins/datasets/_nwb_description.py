@@ -8,6 +8,7 @@ import pandas as pd
 
 from decodekit import DecodekitError, Description
 from decodekit.plugins._formats import nwb
+from decodekit.plugins._formats.nwb_series import Series, is_behaviour
 from decodekit.plugins.datasets._nwb_times import holds_offsets
 
 LONGEST_WINDOW = 0.5  # seconds
@@ -22,6 +23,17 @@ def describe(path: Path) -> Description:
     if "intervals/invalid_times" in file:
         found.lines.append(f"{len(file['intervals/invalid_times/id'])} invalid times")
     dt = _describe_activity(file, found)
+    behaviours = {
+        path: group
+        for path, group in nwb.series_groups(file, with_stimuli=True).items()
+        if is_behaviour(group) and path != found.keys.get("series")
+    }
+    has_label = any(map(found.label_candidates, tables.values()))
+    # Where it is, or which way it faces, is the likeliest to be asked.
+    ranked = sorted(behaviours, key=lambda path: "reference_frame" not in behaviours[path])
+    found.suggest_series(ranked, dt, is_proposed=not has_label)
+    if "target" in found.keys:
+        return found
     if not tables:
         found.todo.append("the file has no intervals table, so there are no trials")
         return found
@@ -63,7 +75,7 @@ def _describe_activity(file: h5py.File, found: Description) -> float | None:
     for name, group in nwb.series_groups(file).items():
         shape = " x ".join(map(str, group["data"].shape))
         try:
-            usable[name] = nwb.Series(group)
+            usable[name] = Series(group)
             found.lines.append(f"series {name}: {shape}")
         except DecodekitError as error:
             found.lines.append(f"series {name}: {error}")

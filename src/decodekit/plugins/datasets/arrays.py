@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -31,6 +31,7 @@ from decodekit.plugins._formats.variables import (
     read_variables,
 )
 from decodekit.plugins.datasets._array_layout import as_columns, by_condition, in_order, joined
+from decodekit.plugins.datasets._array_series import Clocks, is_per_trial, within_trials
 from decodekit.tools import BIN_TOLERANCE, blaming, listing
 
 Axis = Literal["trial", "channel", "time", "condition"]
@@ -49,6 +50,10 @@ class Arrays(Dataset):
     dt: the width of a sample.
     start: the left edge of the first sample.
     events: the path to the sample indices that cut continuous data into trials.
+    times: the path to the left edge of each sample of continuous data, in seconds, where its clock
+        has gaps.
+    target_times: the path to the timestamps of a target that has its own clock, in seconds.
+    target_dt: or the width of that target's samples, the first of which begins at `start`.
     first_index: 0 or 1, from which `events` and numbers in paths count.
     root: a prefix of all paths; `data.*` gives one dataset per element.
     """
@@ -60,6 +65,9 @@ class Arrays(Dataset):
     dt: Duration | None = None
     start: Seconds = 0.0
     events: str | None = None
+    times: str | None = None
+    target_times: str | None = None
+    target_dt: Duration | None = None
     first_index: Literal[0, 1] | None = None
     root: str = ""
 
@@ -110,8 +118,10 @@ class Arrays(Dataset):
         blocks = by_condition(ordered, self.axes, self._common_length(ordered, request))
         data = joined(blocks, "trial")
         channels = _by_id(self._table("channel", data.shape[1]))
-        if self.events is None:
-            table = self._trial_table([len(block) for block in blocks], request)
+        if self._has_trials:
+            series = within_trials(self._find, request.targets, self.axes, data.shape)
+            named = request.model_copy(update={"target": None}) if series else request
+            table = self._trial_table([len(block) for block in blocks], named)
             return Trials(
                 data,
                 bin=self.dt,
@@ -120,17 +130,31 @@ class Arrays(Dataset):
                 table=table,
                 channels=channels,
                 ordered=False if "condition" in self.axes else None,
+                **series,
             )
         assert self.dt is not None
-        samples = self._event_samples(self.events, data.shape[2])
+        clocks = Clocks(self._find, self.start, self.dt, self.target_times, self.target_dt)
+        edges, trials = clocks.edges(self.times, data.shape[2]), {}
+        if self.events is not None:
+            samples = self._event_samples(self.events, len(edges))
+            events = self.start + samples * self.dt
+            if self.times:
+                events = np.interp(samples, np.arange(len(edges)), edges, np.nan, np.nan)
+            trials = {"events": events, "table": self._trial_table([len(samples)], request)}
+        elif not request.is_over_time:
+            raise DecodekitError(
+                "data without a trial axis needs `events`, or a `target` and no `window`",
+                key="axes",
+            )
         return Signal(
             read=lambda first, stop: data[0, :, first:stop],
-            n_samples=data.shape[2],
+            n_samples=len(edges),
             dt=self.dt,
             start=self.start,
-            events=self.start + samples * self.dt,
-            table=self._trial_table([len(samples)], request),
+            timestamps=edges if self.times else None,
             channels=channels,
+            behaviour=partial(clocks.behaviour, edges),
+            **trials,
         )
 
     @classmethod
@@ -143,14 +167,21 @@ class Arrays(Dataset):
     def _variables(self) -> Mapping[str, Any]:
         return read_variables(Path(self.path))
 
+    @property
+    def _has_trials(self) -> bool:
+        return bool({"trial", "condition"} & set(self.axes))
+
     def _check(self) -> None:
-        axes, has_trials = self.axes, bool({"trial", "condition"} & set(self.axes))
+        axes, has_trials = self.axes, self._has_trials
         if len(set(axes)) != len(axes):
             raise DecodekitError(f"axes: {listing(axes)} names an axis twice", key="axes")
         if "time" in axes and self.dt is None:
             raise DecodekitError("a time axis needs `dt`, the width of a sample", key="axes")
-        if self.events is None and not has_trials:
-            raise DecodekitError("data without a trial axis needs `events`", key="axes")
+        if not has_trials and "time" not in axes:
+            raise DecodekitError("the data needs a trial axis or a time axis", key="axes")
+        for key in ("times", "target_times", "target_dt") if has_trials else ():
+            if getattr(self, key):
+                raise DecodekitError(f"`{key}` is for data without a trial axis", key=key)
         if self.events is not None and (has_trials or "time" not in axes):
             raise DecodekitError("`events` cuts data whose axes are channel and time", key="events")
         if self.events is not None and self.first_index is None:
@@ -183,7 +214,7 @@ class Arrays(Dataset):
     def _common_length(self, ordered: Any, request: Request) -> int | None:
         """The samples up to the window's end, if trials differ. Padding would give lengths away."""
         lengths = [leaf.shape[-1] for leaf in leaves(ordered)]
-        if min(lengths) == max(lengths) or self.events is not None:
+        if min(lengths) == max(lengths) or not self._has_trials:
             return None
         assert self.dt is not None
         stop = round(self.start + min(lengths) * self.dt, 9)
@@ -251,12 +282,14 @@ class Arrays(Dataset):
                 conditions["condition"] = conditions.index
             per_trial = conditions.iloc[np.repeat(conditions.index, repeats)]
             table = per_trial.reset_index(drop=True).assign(**table)
-        # A label may name a variable directly.
-        for name in np.ravel(request.label or []).tolist():
+        # A label may name a variable directly, and so may a target with a value for each trial.
+        key = "label" if request.label else "target"
+        for name in np.ravel(request.label or request.targets).tolist():
             if name not in table and len(repeats) == 1 and name in self._names_at_root():
-                found = self._find(name, "label")
-                with blaming("label"):
-                    table = table.assign(**as_columns(name, found, len(table), "trial"))
+                found = self._find(name, key)
+                if request.label or self._has_trials or is_per_trial(found, len(table)):
+                    with blaming(key):
+                        table = table.assign(**as_columns(name, found, len(table), "trial"))
         return _by_id(table)
 
     def _names_at_root(self) -> list[str]:

@@ -1,6 +1,8 @@
 """Spike times or a time series from an NWB 2 file."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,15 +10,25 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from decodekit import Dataset, DecodekitError, Description, Request, Signal, Spikes, plugin
+from decodekit import (
+    Behaviour,
+    Dataset,
+    DecodekitError,
+    Description,
+    Request,
+    Signal,
+    Spikes,
+    plugin,
+)
 from decodekit.plugins._formats import nwb
+from decodekit.plugins._formats.nwb_series import Series
 from decodekit.plugins.datasets._nwb_times import holds_offsets
 from decodekit.tools import cleaned, column, is_ragged, listing, matching, spelled, unknown, widened
 
 
 @plugin
 class Nwb(Dataset):
-    """Units or a time series of an NWB 2 file, cut into the rows of any intervals table.
+    """Units or a time series of an NWB 2 file, whole or cut into the rows of an intervals table.
 
     path: the .nwb file.
     table: the intervals table whose rows are the trials.
@@ -42,8 +54,8 @@ class Nwb(Dataset):
     def load(self, request: Request) -> Spikes | Signal:
         file = nwb.open_nwb(Path(self.path))
         group = self._activity(file)
-        table = nwb.read_table(_named(nwb.interval_tables(file), self.table, "table"))
-        trials: dict[str, Any] = {"events": self._events(table), "table": table}
+        trials = self._trials(file, request)
+        trials["behaviour"] = partial(_behaviour, file)
         trials["subject"] = nwb.subject_id(file)
         if "spike_times" in group:
             trains, channels = nwb.Ragged(group, "spike_times"), nwb.read_units(group)
@@ -54,7 +66,7 @@ class Nwb(Dataset):
                 invalid=_invalid_times(file, channels, request),
                 **trials,
             )
-        series = nwb.Series(group)
+        series = Series(group)
         channels = series.channels()
         return Signal(
             read=series.read,
@@ -73,6 +85,17 @@ class Nwb(Dataset):
         from decodekit.plugins.datasets._nwb_description import describe
 
         return describe(path)
+
+    def _trials(self, file: h5py.File, request: Request) -> dict[str, Any]:
+        """Without a window, a series needs no events, and a table only for its intervals."""
+        tables = nwb.interval_tables(file)
+        if request.is_over_time:
+            if isinstance(request.intervals, str) and request.intervals != "all":
+                return {"table": nwb.read_table(_named(tables, request.intervals, "intervals"))}
+            if not tables or all(_is_series(file, name) for name in request.targets):
+                return {}
+        table = nwb.read_table(_named(tables, self.table, "table"))
+        return {"events": self._events(table), "table": table}
 
     def _activity(self, file: h5py.File) -> h5py.Group:
         units = nwb.unit_tables(file)
@@ -121,6 +144,26 @@ class Nwb(Dataset):
         return widened(values.to_numpy())
 
 
+def _behaviour(file: h5py.File, name: str) -> Behaviour:
+    return Series(_behaviour_group(file, name)).behaviour(name.rpartition("/")[2])
+
+
+def _behaviour_group(file: h5py.File, name: str) -> h5py.Group:
+    """By its own name or path; failing that, by a container such as Position that holds one."""
+    groups = nwb.series_groups(file, with_stimuli=True)
+    is_own = any(f"/{path}".endswith(f"/{name.strip('/')}") for path in groups)
+    held = [path for path in groups if f"/{name.strip('/').lower()}/" in f"/{path.lower()}"]
+    if not is_own and len(held) == 1:
+        return groups[held[0]]
+    return _named(groups, name, "target", "series")
+
+
+def _is_series(file: h5py.File, name: str) -> bool:
+    with suppress(DecodekitError):
+        return bool(_behaviour_group(file, name))
+    return False
+
+
 def _range(times: np.ndarray) -> str:
     return f"{np.nanmin(times):.6g} to {np.nanmax(times):.6g} s"
 
@@ -142,12 +185,12 @@ def _without_strays(events: np.ndarray, table: pd.DataFrame, name: str) -> np.nd
     return np.where(far | (np.isin(events, (0, -1)) & (lag < -step / 2)), np.nan, events)
 
 
-def _named(groups: Mapping[str, h5py.Group], name: str, key: str) -> h5py.Group:
+def _named(groups: Mapping[str, h5py.Group], name: str, key: str, what: str = "") -> h5py.Group:
     """The group with this path, or the only one whose path ends in this name."""
     name = name.strip("/").removeprefix("intervals/")
     matches = [name] if name in groups else [p for p in groups if p.endswith(f"/{name}")]
     if len(matches) != 1:
-        raise DecodekitError(unknown(key, name, matches or groups), key=key)
+        raise DecodekitError(unknown(what or key, name, matches or groups), key=key)
     return groups[matches[0]]
 
 

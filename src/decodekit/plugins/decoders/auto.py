@@ -5,22 +5,24 @@ from typing import Any, Self
 import numpy as np
 from pydantic import PositiveFloat
 
-from decodekit import DecodekitError, LikelihoodDecoder, Size, plugin
+from decodekit import DecodekitError, LikelihoodDecoder, Lookahead, Regressor, Size, plugin
 from decodekit.plugins._numerics.ensemble.fitting import (
     ensemble_memory,
     ensemble_scores,
     fit_ensemble,
 )
+from decodekit.plugins.decoders._choices import choices_table
 from decodekit.tools import levelled, listing, saturated
 
 
 @plugin
-class Auto(LikelihoodDecoder):
+class Auto(Lookahead, LikelihoodDecoder):
     """An average of Gaussian and Poisson models that adapts itself to the training trials.
 
     It learns the time resolution, the likeness of classes, each channel's relevance and the noise
     covariance, and gives calibrated probabilities. Values that are never negative are treated as
-    counts or rates, in any unit.
+    counts or rates, in any unit. For one number a trial it averages kernel regressions, and for a
+    series it stacks causal filters.
 
     period: labels are angles that repeat after this much, so neighbouring classes share evidence.
         By default the dataset's.
@@ -29,6 +31,13 @@ class Auto(LikelihoodDecoder):
     period: PositiveFloat | None = None
 
     gains_ = None  # the ensemble is in their units
+
+    def regressor(self, target: str) -> Regressor:
+        from decodekit.plugins.decoders._auto_regressors import AutoForSeries, AutoForValues
+
+        if target == "series":
+            return AutoForSeries(period=self.period, lookahead=self.lookahead)
+        return AutoForValues(period=self.period)
 
     def memory(self, size: Size) -> int:
         return size.bytes + ensemble_memory(
@@ -55,7 +64,7 @@ class Auto(LikelihoodDecoder):
             for model in view["models"]
             for setting, value in model["choices"].items()
         }
-        return {"choices": {"parameter": list(chosen), "value": list(chosen.values())}}
+        return choices_table(chosen)
 
     def _turns(self, period: float | None) -> np.ndarray | None:
         if not period:

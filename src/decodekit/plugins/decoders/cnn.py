@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from decodekit import Size, plugin
-from decodekit.plugins._classifier import NetworkDecoder
 from decodekit.plugins._network import Share
+from decodekit.plugins._network_regressor import RegressingNetwork
 from decodekit.plugins._numerics.temporal import ThreeTaps
 from decodekit.plugins._precision import MixedPrecision
 from decodekit.plugins.decoders._cnn_stream import CnnStream
@@ -42,7 +42,7 @@ class CnnModule(nn.Module):
 
 
 @plugin
-class Cnn(MixedPrecision, NetworkDecoder):
+class Cnn(MixedPrecision, RegressingNetwork):
     """Convolutions over time, averaged over the window.
 
     width: filters in each layer.

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from decodekit import Size, plugin
-from decodekit.plugins._classifier import NetworkDecoder
 from decodekit.plugins._network import Share
+from decodekit.plugins._network_regressor import RegressingNetwork
 from decodekit.plugins._numerics.temporal import GruRecurrence
 from decodekit.plugins._precision import MixedPrecision
 
@@ -50,7 +50,7 @@ class GruModule(nn.Module):
 
 
 @plugin
-class Gru(MixedPrecision, NetworkDecoder):
+class Gru(MixedPrecision, RegressingNetwork):
     """A bidirectional gated recurrent network, averaged over the window.
 
     The defaults give the paper's 1,482k parameters. Its text says `width: 256, layers: 4`.

@@ -7,14 +7,15 @@ from pydantic import PositiveInt
 from torch import nn
 
 from decodekit import Size, plugin
-from decodekit.plugins._classifier import FIRST_WEIGHTS, NetworkDecoder
+from decodekit.plugins._classifier import FIRST_WEIGHTS
 from decodekit.plugins._network import Share
+from decodekit.plugins._network_regressor import RegressingNetwork
 
 ACTIVATIONS = {"relu": nn.ReLU, "sigmoid": nn.Sigmoid, "tanh": nn.Tanh}
 
 
 @plugin
-class Mlp(NetworkDecoder):
+class Mlp(RegressingNetwork):
     """Fully connected layers on all channels and bins.
 
     width: units in each hidden layer.

@@ -7,7 +7,17 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from decodekit import DecodekitError, Info, LinearReadout, Size, Stack, StackedDecoder, plugin
+from decodekit import (
+    DecodekitError,
+    History,
+    Info,
+    LinearReadout,
+    Regressor,
+    Size,
+    Stack,
+    StackedDecoder,
+    plugin,
+)
 from decodekit.plugins._numerics.design import Design
 from decodekit.plugins._numerics.kernels import Kernel
 from decodekit.plugins._numerics.pairs import Pairs, contrasts, expand, votes
@@ -63,11 +73,12 @@ def _per_class(of_pairs: np.ndarray, n_classes: int) -> np.ndarray:
 
 
 @plugin
-class Svm(StackedDecoder):
+class Svm(History, StackedDecoder):
     """Support vector machine on standardised features.
 
     It minimises the hinge loss for each pair of classes, and the pairs vote; their summed margins
     break ties. With the linear kernel, `coef_` holds each class's mean weights against the others.
+    For a continuous target it is support vector regression.
 
     C: The cost of a margin violation, as in scikit-learn. Smaller values regularise more.
     kernel: `linear`; `polynomial` (or `poly`), (1 + gamma x.y)^degree; or `gaussian` (or `rbf`),
@@ -94,6 +105,12 @@ class Svm(StackedDecoder):
         super().check(info)
         if self.kernel == "linear" and self.gamma != "scale":
             raise DecodekitError("gamma needs a `kernel` other than linear", key="gamma")
+
+    def regressor(self, target: str) -> Regressor:
+        from decodekit.plugins.decoders._svr import Svr
+
+        self.check(Info())
+        return Svr(C=self.C, kernel=self._shape, degree=self.degree, gamma=self.gamma)
 
     def gram_memory(self, size: Size) -> int:
         """The kernel of all trials, the matrices of one pair of classes, and all multipliers."""
@@ -152,6 +169,9 @@ class Svm(StackedDecoder):
         features = self.features(X).astype(float)[None]
         return votes(margins.decide(features)[0, :, 0], np.ones(len(self.classes_), bool))
 
+    @property
+    def _shape(self) -> str:
+        return {"poly": "polynomial", "rbf": "gaussian"}.get(self.kernel, self.kernel)
+
     def _kernel(self, design: Design) -> Kernel:
-        shape = {"poly": "polynomial", "rbf": "gaussian"}.get(self.kernel, self.kernel)
-        return Kernel.fitted(design, shape, self.gamma, self.degree)
+        return Kernel.fitted(design, self._shape, self.gamma, self.degree)

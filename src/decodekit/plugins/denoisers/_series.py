@@ -48,6 +48,7 @@ class SeriesDenoiser(Network, Denoiser):
     validation: Share = 0.0
 
     largest_gradient = 1.0
+    needs_trials = True
 
     def denoised(self, module: Any, series: Tensor) -> Tensor:
         """The network's output, times the share of the input that is signal.

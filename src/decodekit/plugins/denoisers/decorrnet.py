@@ -44,7 +44,7 @@ class DeCorrNet(Network, Denoiser):
     lr: PositiveFloat = 0.01
     validation: Share = 0.0
 
-    needs_simultaneous = True
+    needs_simultaneous = needs_trials = True
     citation = "Tan, Qi and Wang 2025"
 
     def n_weights(self, size: Size) -> int:

@@ -10,7 +10,7 @@ class Pool(Denoiser):
     """Turns the window into one bin: the mean of continuous data, otherwise the sum."""
 
     uses_labels = False
-    stateless = True
+    stateless = needs_trials = True
     output_kind = "same"
 
     def memory(self, size: Size) -> int:

@@ -26,6 +26,7 @@ class ShiftWarp(Denoiser):
 
     citation: ClassVar[str] = "Williams et al. 2020"
     uses_labels: ClassVar[bool] = False
+    needs_trials = True
     output_kind: ClassVar[Literal["same"]] = "same"
 
     max_shift: MaxShift = 0.1

@@ -18,6 +18,7 @@ class Smooth(Denoiser):
     bin: Duration | None = None
 
     uses_labels = False
+    needs_trials = True
     stateless = keeps_sign = True
 
     def check(self, info: Info) -> None:

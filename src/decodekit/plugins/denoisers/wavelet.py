@@ -37,6 +37,7 @@ class Wavelet(Denoiser):
     mode: Literal["soft", "hard"] = "soft"
 
     uses_labels = False
+    needs_trials = True
     citation = "Donoho and Johnstone 1994; Chang, Yu and Vetterli 2000"
 
     def memory(self, size: Size) -> int:

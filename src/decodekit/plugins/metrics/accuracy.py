@@ -7,6 +7,7 @@ class Accuracy(Metric):
     """The share of trials that are predicted correctly. Chance is the largest class's share."""
 
     needs = "values"
+    only_for = "classes"
     bounds = (0, 1)
     is_share = True
     unit = "fraction correct"

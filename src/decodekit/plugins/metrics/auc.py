@@ -12,6 +12,7 @@ class Auc(Metric):
     """
 
     needs = "scores"
+    only_for = "classes"
     bounds = (0, 1)
     by_fold = True
     title = "AUC"

@@ -7,6 +7,7 @@ class BalancedAccuracy(Metric):
     """The mean over classes of the share of their trials that are predicted correctly."""
 
     needs = "values"
+    only_for = "classes"
     bounds = (0, 1)
     is_share = True
     unit = "fraction correct"

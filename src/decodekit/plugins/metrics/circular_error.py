@@ -17,6 +17,8 @@ class CircularError(Metric):
 
     def score_stack(self, truth: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
         assert target.period
+        if target.is_continuous:
+            return abs(circular_difference(prediction.values, truth, target.period)).mean((-2, -1))
         angles = prediction.classes
         errors = abs(circular_difference(angles[:, None], angles, target.period))
         return errors[prediction.values, truth].mean(axis=-1)

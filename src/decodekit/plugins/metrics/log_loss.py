@@ -15,6 +15,7 @@ class LogLoss(Metric):
 
     greater_is_better = False
     needs = "probabilities"
+    only_for = "classes"
     bounds = (0, np.inf)
     unit = "nats"
 

@@ -23,6 +23,7 @@ from decodekit.report.figures import (
     responses,
     scores,
     sweeps,
+    tuning_curves,
 )
 from decodekit.report.figures.view import views_of
 from decodekit.report.style import RC
@@ -44,7 +45,7 @@ def all_plots(results: Results) -> tuple[list[Plot], list[str]]:
                     f"Figures of {listing(labels)} are missing: {type(error).__name__}: {error}"
                 )
                 warnings.warn(undrawn[-1], FigureWarning, stacklevel=2)
-        plots += [*histories.draw(results), *responses.draw(results)]
+        plots += [*histories.draw(results), *responses.draw(results), *tuning_curves.draw(results)]
     taken: list[str] = []
     for plot in plots:
         stem = re.sub(r"[^\w.=-]+", "-", str(plot.name)).strip("-.").lower()[:80] or "figure"

@@ -17,10 +17,22 @@ from decodekit import api
 from decodekit.core.data.conform import conform
 from decodekit.core.data.request import Request
 from decodekit.core.data.trials import Trials
-from decodekit.core.model.model import load_model
+from decodekit.core.model.kinds import load_model
 from decodekit.core.registry.choice import Choice
 from decodekit.core.stages.decoders import Decoder
+from decodekit.core.stages.regressors import Regressor
 from decodekit.errors import DecodekitError, FigureWarning
+from decodekit.testing._closeness import assert_same
+from decodekit.testing._numbers import check_numbers, example_recording, example_values
+
+__all__ = [
+    "CHECKS",
+    "Subject",
+    "check_plugin",
+    "example_recording",
+    "example_trials",
+    "example_values",
+]
 
 ANGLES = np.array([0.0, 22.5, 90.0])
 FALSE_ALARM = 1e-4  # of the check for chance on noise
@@ -80,15 +92,17 @@ def check_refit_is_deterministic(subject: Subject) -> None:
     first = output(stage, X)
     other = example_trials(seed=1)
     output(subject.fitted(other, stage), other.data)
-    _same(output(subject.fitted(stage=stage), X), first, "a refit gave another output")
+    assert_same(output(subject.fitted(stage=stage), X), first, "a refit gave another output")
 
 
 def check_batch_independence(subject: Subject) -> None:
     stage, X = subject.fitted(), example_trials(seed=2).data
     together = output(stage, X)
-    _same(output(stage, X[::-1])[::-1], together, "a trial's output depends on the batch's order")
+    assert_same(
+        output(stage, X[::-1])[::-1], together, "a trial's output depends on the batch's order"
+    )
     alone = np.concatenate([output(stage, X[[i]]) for i in range(6)])
-    _same(alone, together[:6], "a trial's output depends on the other trials in its batch")
+    assert_same(alone, together[:6], "a trial's output depends on the other trials in its batch")
 
 
 def check_input_is_unchanged(subject: Subject) -> None:
@@ -119,7 +133,7 @@ def check_label_tag(subject: Subject) -> None:
     if not subject.choice.example.uses_labels:
         relabelled = replace(subject.trials, labels=np.roll(subject.trials.labels, 1))
         outputs = [output(subject.fitted(t), t.data) for t in (subject.trials, relabelled)]
-        _same(outputs[0], outputs[1], "it declares `uses_labels = False`, but uses them")
+        assert_same(outputs[0], outputs[1], "it declares `uses_labels = False`, but uses them")
 
 
 def check_chance_on_noise(subject: Subject) -> None:
@@ -136,7 +150,7 @@ def check_save_and_load(subject: Subject) -> None:
         model.save(folder)
         loaded = load_model(folder)
     outputs = [output(one.decoder, one.transform(X)) for one in (model, loaded)]
-    _same(outputs[1], outputs[0], "a saved model gives another output")
+    assert_same(outputs[1], outputs[0], "a saved model gives another output")
 
 
 def check_fast_path(subject: Subject) -> None:
@@ -157,10 +171,11 @@ def check_fast_path(subject: Subject) -> None:
 
 
 def check_dataset(subject: Subject) -> None:
-    """It gives labelled trials, the same ones each time."""
+    """It gives labels or a target, and the same data each time."""
     first, second = (conform(subject.choice.build().load(Request()), Request()) for _ in range(2))
-    assert first.labels is not None, "it gives no labels by default"
-    assert np.array_equal(first.labels, second.labels), "two loads gave different labels"
+    decoded = [one.labels if one.target is None else one.target for one in (first, second)]
+    assert decoded[0] is not None, "it gives no labels or target by default"
+    np.testing.assert_array_equal(*decoded, err_msg="two loads gave different labels")
     assert np.array_equal(first.data, second.data), "two loads gave different data"
 
 
@@ -187,7 +202,10 @@ def check_metric(subject: Subject) -> None:
     """In its own direction and within its bounds, a signal beats noise and chance."""
     metric, lines = subject.choice.example, []
     for signal in (2, 0):
-        summary = api.run(subject.spec(), data=example_trials(20, signal=signal), jobs=1).summary
+        data, spec = example_trials(20, signal=signal), subject.spec()
+        if metric.only_for == "numbers":
+            data, spec = example_values(signal), subject.spec(decoder="ridge")
+        summary = api.run(spec, data=data, jobs=1).summary
         lines.append(summary[summary["metric"] == subject.entry["type"]].iloc[0])
     (good, poor), (lowest, highest) = lines, metric.bounds
     assert all(lowest <= line["mean"] <= highest for line in lines), "it leaves its `bounds`"
@@ -220,10 +238,7 @@ def check_plugin(kind: str, name: str, /, **parameters: Any) -> None:
     if kind not in CHECKS:
         raise DecodekitError(f"kind must be one of {', '.join(CHECKS)}, not {kind!r}")
     subject = Subject(kind, name, **parameters)
-    for check in CHECKS[kind]:
+    for check in [] if isinstance(subject.choice.example, Regressor) else CHECKS[kind]:
         check(subject)
-
-
-def _same(actual: np.ndarray, expected: np.ndarray, message: str) -> None:
-    tolerance = 1e-4 * np.abs(expected).max()
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance, err_msg=message)
+    if kind == "decoder":
+        check_numbers(subject.entry, subject.choice)

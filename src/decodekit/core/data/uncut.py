@@ -1,23 +1,27 @@
 """Data that is not cut into trials yet."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from decodekit.core.data.behaviour import Behaviour
 from decodekit.core.data.info import Kind
 from decodekit.core.data.trials import exclusion_table
 
 
 @dataclass(kw_only=True, eq=False)
-class Recording:
+class Uncut:
     """Data on the recording's own clock, with the events around which core cuts trials."""
 
-    events: np.ndarray  # seconds, one per row of `table`; NaN excludes the trial
-    table: pd.DataFrame
+    # In seconds, one per row of `table`; NaN excludes the trial. A recording may have none.
+    events: np.ndarray = field(default_factory=lambda: np.empty(0))
+    table: pd.DataFrame = field(default_factory=pd.DataFrame)
     channels: pd.DataFrame
+    # Reads the series of a name, as a target or for a filter; raises an error if there is none.
+    behaviour: Callable[[str], Behaviour] | None = None
     labels: np.ndarray | None = None  # used when the request names no `label`
     window: tuple[float, float] | None = None  # used when the request gives none
     period: float | None = None
@@ -32,7 +36,7 @@ class Recording:
 
 
 @dataclass(kw_only=True, eq=False)
-class Spikes(Recording):
+class Spikes(Uncut):
     """Spike times. `trains[i]` is read only if channel i passes the request's filter."""
 
     trains: Sequence[np.ndarray]
@@ -41,7 +45,7 @@ class Spikes(Recording):
 
 
 @dataclass(kw_only=True, eq=False)
-class Signal(Recording):
+class Signal(Uncut):
     """A sampled signal. `read(first, stop)` returns channels x samples, only where trials lie."""
 
     read: Callable[[int, int], np.ndarray]
