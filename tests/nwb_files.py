@@ -50,3 +50,14 @@ def write_nwb(path, starts=None, trains=None, *, trials=None, units=None, tables
             if "electrodes" in series:
                 group["electrodes"].attrs["table"] = file[ELECTRODES].ref
     return path
+
+
+def write_behaviour(path, name, values, timestamps=None, *, rate=None):
+    with h5py.File(path, "a") as file:
+        group = file.create_group(f"processing/behavior/{name}")
+        group["data"] = values
+        if timestamps is None:
+            group["starting_time"] = 0.0
+            group["starting_time"].attrs["rate"] = rate
+        else:
+            group["timestamps"] = timestamps

@@ -17,6 +17,7 @@ PLAIN_ESTIMATORS = """
     def decodekit_decoders():
         return {
             "bayes": "sklearn.naive_bayes:GaussianNB",
+            "neighbours": "sklearn.neighbors:KNeighborsRegressor",
             "svc": "sklearn.svm:SVC",
         }
 
@@ -32,6 +33,10 @@ PLAIN_ESTIMATORS = """
 
 def built_in(kind):
     return [plugin.name for plugin in installed().of_kind(kind) if plugin.package == "decodekit"]
+
+
+def classifiers():
+    return [name for name in built_in("decoder") if isinstance(dk.decoder(name), dk.Decoder)]
 
 
 def quick(kind, name):

@@ -3,7 +3,7 @@
 from itertools import combinations, product
 
 import pytest
-from support import accuracy, built_in, quick
+from support import accuracy, built_in, classifiers, quick
 
 import decodekit as dk
 from decodekit import testing
@@ -79,12 +79,12 @@ GRID = pairwise_cover(
         ["counts", "signed", "one bin", "pseudo-population"],
         ["none", *built_in("selector")],
         ["none", *built_in("denoiser")],
-        built_in("decoder"),
+        classifiers(),
     ]
 )
 
 
-@pytest.mark.parametrize("decoder", built_in("decoder"))
+@pytest.mark.parametrize("decoder", classifiers())
 def test_each_cell_of_a_pairwise_grid_runs_or_is_refused_beforehand(decoder):
     ran = 0
     for kind, selector, denoiser, _ in (cell for cell in GRID if cell[3] == decoder):

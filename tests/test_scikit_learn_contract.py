@@ -13,6 +13,7 @@ from decodekit.plugins.selectors.rf_random import RfRandom
 STAGES = [(kind, name) for kind in ("selector", "denoiser", "decoder") for name in built_in(kind)]
 EVERY = {name for _, name in STAGES}
 NETWORK_DECODERS = {"cnn", "gru", "mlp", "moderntcn", "timesnet", "itransformer"}
+SERIES_DECODERS = {"kalman", "state_space"}
 SERIES_DENOISERS = {"diffusion", "deepfilter", "fecam", "tcdae", "mecge"}
 
 # Each check that some stages must fail: which, and why.
@@ -25,6 +26,9 @@ EXPECTED_FAILURES = [
     ("check_classifiers_classes", {"pv", "lse"}, "labels must be angles"),
     ("check_classifiers_train", {"pv", "lse"}, "classes 0, 1 and 2 are nearly the same angle"),
     ("check_classifiers_train", {"max_correlation"}, "two features correlate by +1 or -1 only"),
+    ("check_methods_sample_order_invariance", SERIES_DECODERS, "the rows of a series are in time"),
+    ("check_methods_subset_invariance", SERIES_DECODERS, "the same"),
+    ("check_regressor_multioutput", {"bayes"}, "a grid over five outputs is refused"),
     ("check_transformer_general", {"shuffle"}, "it shuffles training trials, and no others"),
     ("check_transformer_data_not_an_array", {"shuffle"}, "the same"),
     (

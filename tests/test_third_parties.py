@@ -51,10 +51,10 @@ def test_the_example_package_installs_conforms_and_runs(tmp_path, monkeypatch):
 
 def test_plain_scikit_learn_estimators_run_and_save(install):
     install("plain", PLAIN_ESTIMATORS)
-    check_plugin("decoder", "bayes", var_smoothing=1e-3)
+    check_plugin("decoder", "plain:bayes", var_smoothing=1e-3)
     check_plugin("denoiser", "svd", n_components=5)
     trials = gaussian(signal=1)
-    spec = {"denoiser": {"type": "svd", "n_components": 8}, "decoder": "bayes"}
+    spec = {"denoiser": {"type": "svd", "n_components": 8}, "decoder": "plain:bayes"}
     assert accuracy(dk.run(spec, data=dk.Trials(trials.data, trials.labels * 22.5))) > 0.9
 
 
@@ -185,12 +185,12 @@ def test_a_plain_classifier_keeps_its_probabilities_and_fit_arguments(install, t
     install("plain", PLAIN_ESTIMATORS)
     trials = gaussian()
     flat, weights = trials.data.reshape(90, -1), np.arange(90.0)
-    dk.fit({"decoder": "bayes"}, data=trials).save(tmp_path / "model")
+    dk.fit({"decoder": "plain:bayes"}, data=trials).save(tmp_path / "model")
     expected = GaussianNB().fit(flat, trials.labels).predict_proba(flat)
     np.testing.assert_allclose(dk.load_model(tmp_path / "model").predict_proba(trials), expected)
     ours, theirs = (
         one.fit(flat, trials.labels, sample_weight=weights)
-        for one in (dk.decoder("bayes"), GaussianNB())
+        for one in (dk.decoder("plain:bayes"), GaussianNB())
     )
     np.testing.assert_allclose(ours.predict_proba(flat), theirs.predict_proba(flat))
     assert not hasattr(dk.decoder("svc"), "predict_proba")

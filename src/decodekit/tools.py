@@ -18,12 +18,14 @@ from decodekit.io.binning import sample_width
 from decodekit.io.files import blaming, reading
 from decodekit.io.limits import free_memory
 from decodekit.io.scratch import allocate
+from decodekit.numerics.cells import Cells
 from decodekit.numerics.circular import as_points, circular_difference, differences
 from decodekit.numerics.classes import codes_of, shuffle_within
 from decodekit.numerics.saturation import saturated
 
 __all__ = [
     "BIN_TOLERANCE",
+    "Cells",
     "Selection",
     "allocate",
     "as_points",

@@ -73,7 +73,7 @@ def auc_of(decoder, X, y):
 
 
 @pytest.mark.parametrize("shares", [(0.8, 0.2), (0.5, 0.3, 0.2)])
-@pytest.mark.parametrize("name", ["lda", "ridge", "svm", "auto", "bayes", "svc"])
+@pytest.mark.parametrize("name", ["lda", "ridge", "svm", "auto", "plain:bayes", "svc"])
 def test_auc_and_log_loss_are_scikit_learns(name, shares, install):
     install("plain", PLAIN_ESTIMATORS)
     trials = unequal(shares)
@@ -254,7 +254,7 @@ def test_the_primary_metric_of_a_transfer_suits_its_own_trials():
     ]
 
 
-@pytest.mark.parametrize("name", ["lda", "ridge", "bayes"])
+@pytest.mark.parametrize("name", ["lda", "ridge", "plain:bayes"])
 def test_evidence_is_each_trials_out_of_fold_output_in_each_window(name, install, tmp_path):
     install("plain", PLAIN_ESTIMATORS)
     trials = unequal((0.5, 0.3, 0.2), bins=3)

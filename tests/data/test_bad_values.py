@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from support import accuracy, built_in, gaussian, quick
+from support import accuracy, built_in, classifiers, gaussian, quick
 
 import decodekit as dk
 from decodekit.core.data.selection import least_loss
@@ -109,7 +109,8 @@ def assert_units_do_not_matter(spec, typed=True):
 
 @pytest.mark.parametrize(
     ("kind", "name"),
-    [(k, n) for k in ("selector", "denoiser", "decoder") for n in built_in(k) if n != "pid"],
+    [(k, n) for k in ("selector", "denoiser") for n in built_in(k)]
+    + [("decoder", n) for n in classifiers() if n != "pid"],
 )
 def test_no_stage_depends_on_the_units_of_channel_types(kind, name):
     few = {"n_components": 3} if name == "pca" else {}

@@ -45,7 +45,8 @@ def frozen(values: np.ndarray, steps: np.ndarray, dt: float, after: float | None
     has_jump = jumps_in | jumps_out
     rests = lengths[is_long & ~has_jump]
     are_common = len(rests) >= COMMON_RESTS
-    usual = np.quantile(rests if are_common else lengths, 0.95)
+    # Not the very longest, which may be frozen itself.
+    usual = np.quantile(rests if are_common else lengths, 0.9, method="lower")
     stands_out = (lengths * dt >= FROZEN_SECONDS) & (lengths >= TIMES_OTHER_RESTS * usual)
     is_frozen = is_long & ~is_zero & (stands_out | (has_jump & (lengths > usual * are_common)))
     is_frozen |= is_sentinel & jumps_in & jumps_out & (is_long | (values.shape[1] > 1))

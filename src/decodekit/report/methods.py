@@ -67,7 +67,7 @@ def methods(results: Results) -> str:
 
 def _null(dataset: dict[str, Any]) -> str:
     if dataset.get("shifts"):
-        return "the target's values were shifted circularly in time by evenly spaced amounts"
+        return "the target's values were shifted circularly in time within each fold"
     subject = "the target's values" if "target" in dataset else "the labels"
     return f"{subject} were permuted" + " among neighbours in time" * bool(
         dataset.get("follows_time")

@@ -23,7 +23,7 @@ from decodekit.core.stages.decoders import Decoder
 from decodekit.core.stages.regressors import Regressor
 from decodekit.errors import DecodekitError, FigureWarning
 from decodekit.testing._closeness import assert_same
-from decodekit.testing._numbers import check_numbers, example_recording, example_values
+from decodekit.testing._numbers import check_numbers, example_recording, example_values, has_times
 
 __all__ = [
     "CHECKS",
@@ -238,7 +238,8 @@ def check_plugin(kind: str, name: str, /, **parameters: Any) -> None:
     if kind not in CHECKS:
         raise DecodekitError(f"kind must be one of {', '.join(CHECKS)}, not {kind!r}")
     subject = Subject(kind, name, **parameters)
-    for check in [] if isinstance(subject.choice.example, Regressor) else CHECKS[kind]:
+    has_no_classes = isinstance(subject.choice.example, Regressor) or has_times(subject.choice)
+    for check in [] if has_no_classes else CHECKS[kind]:
         check(subject)
     if kind == "decoder":
         check_numbers(subject.entry, subject.choice)

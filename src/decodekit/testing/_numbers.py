@@ -12,7 +12,7 @@ from decodekit.core.data.trials import Trials
 from decodekit.core.model.kinds import load_model
 from decodekit.core.registry.choice import Choice
 from decodekit.core.stages.regressors import Regressor
-from decodekit.core.stages.series import SeriesDecoder
+from decodekit.core.stages.series import Lookahead, SeriesDecoder
 from decodekit.testing._closeness import assert_same
 
 BIN = 0.05
@@ -37,11 +37,18 @@ def example_recording(signal: float = 1.0, seed: int = 0) -> Recording:
     return Recording(rng.poisson(2 * np.exp(0.3 * signal * drive)), target, bin=BIN, simulated=True)
 
 
+def has_times(choice: Choice) -> bool:
+    """Whether it was given parameters that only a series can take."""
+    return issubclass(choice.cls, Lookahead) and any(
+        map(choice.params.get, ("history", "lookahead"))
+    )
+
+
 def check_numbers(entry: dict[str, Any], choice: Choice) -> None:
     """Of whichever forms the decoder has."""
     spec = {"decoder": entry, "cv": {"folds": 3}}
     for_values, for_series = (choice.for_target(kind).example for kind in ("values", "series"))
-    is_for_series = any(choice.params.get(key) for key in ("history", "lookahead"))
+    is_for_series = has_times(choice)
     if (
         isinstance(for_values, Regressor)
         and not isinstance(for_values, SeriesDecoder)
@@ -68,11 +75,11 @@ def _checked_model(spec: dict[str, Any], data: Any, noise: Any) -> Any:
     predicted = model.predict(given.data)
     assert np.array_equal(given.data, data.data), "the input was changed in place"
     assert np.isfinite(predicted).all(), "its predictions are not finite"
-    assert_same(again.predict(data.data), predicted, "a refit gave another output")
+    assert_same(again.predict(given.data), predicted, "a refit gave another output")
     with tempfile.TemporaryDirectory() as folder:
         model.save(folder)
         loaded = load_model(folder)
-    assert_same(loaded.predict(data.data), predicted, "a saved model gives another output")
+    assert_same(loaded.predict(given.data), predicted, "a saved model gives another output")
     return model
 
 

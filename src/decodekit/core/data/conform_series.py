@@ -48,7 +48,7 @@ def over_time(
             raise DecodekitError(f"no bin is left: {reason}")
 
     if series:
-        target = SeriesTarget(series, find, clock, request, source.period)
+        target = SeriesTarget(series, find, clock, request, _own_period(source))
         first, last = run_ends(np.where(target.is_lost, clock.segments, -1))
         is_kept &= ~target.is_lost | ((last - first + 1) * clock.bin <= LONGEST_BRIDGE)
         log += target.excluded
@@ -96,7 +96,7 @@ def within_trials(
     find, n_bins = _finder(source), trials.data.shape[2]
     trial, times = np.arange(len(trials)).repeat(n_bins), np.tile(trials.times, len(trials))
     clock = Clock(events[trial] + times, trials.bin, trial, times, trials.table.index)
-    target = SeriesTarget(_series(source, request, find), find, clock, request, source.period)
+    target = SeriesTarget(_series(source, request, find), find, clock, request, _own_period(source))
     return replace(
         trials,
         target=target.values.reshape(len(trials), n_bins, -1).swapaxes(1, 2),
@@ -128,6 +128,15 @@ def _finder(source: Trials | Recording | Spikes | Signal) -> Find:
         return known[name]
 
     return find
+
+
+def _own_period(source: Trials | Recording | Spikes | Signal) -> float | None:
+    """That of a dataset with labels describes those, and not its series."""
+    return (
+        source.period
+        if isinstance(source, Trials | Recording) and source.target is not None
+        else None
+    )
 
 
 def _own_series(source: Trials | Recording) -> Behaviour | None:

@@ -91,7 +91,9 @@ class SeriesTarget:
             )
         if wrapping:
             period = turns[wrapping[0]]
-            self.notes.append(f"{wrapping[0]} wraps round, so it is an angle of period {period:g}")
+            self.notes.append(
+                f"the target wraps round, so it is taken as an angle of period {period:g}"
+            )
         return period
 
     def _in_bins(self, behaviour: Behaviour) -> np.ndarray:

@@ -89,7 +89,7 @@ class Values(Target):
         """The mean, the median, and a spread of the true values: errors may have several minima."""
         mean = as_values(as_points(truth, self.period).mean(axis=0), self.period)
         median = mean + np.median(differences(truth, mean, self.period), axis=0)
-        spread = truth[truth[:, 0].argsort()[:: -(-len(truth) // 16)]]
+        spread = truth[truth[:, 0].argsort()[:: -(-len(truth) // 8)]]
         constants = np.vstack([mean, median, spread])[:, None, None]
         shape = len(constants), 1, *truth.shape
         return Prediction(np.broadcast_to(constants, shape), is_continuous=True)

@@ -24,6 +24,7 @@ from decodekit.core.splitting.folds import Fold
 from decodekit.core.stages.decoders import Decoder
 from decodekit.core.stages.stack import Readout, Stack
 from decodekit.errors import DecodekitError
+from decodekit.numerics.runs import run_starts
 
 MOST_BINS_FOR_STAGES = 20_000  # evenly spaced; neighbouring bins add little
 
@@ -181,7 +182,7 @@ class Fitter:
     ) -> tuple[Chain, Any, Any]:
         """The fitted stages and decoder, and the decoder's input for the whole recording.
 
-        Every bin's activity may be history, but the decoder gets the training bins' targets alone.
+        The decoder gets the targets of the training bins alone.
         """
         if "input" not in shared:
             chain, _ = self.upstream(pipeline, self.study.whole, fold, y)
@@ -189,8 +190,10 @@ class Fitter:
             shared["input"] = chain, chain.transform(everything)
         (chain, X), known = shared["input"], np.full(y.shape, np.nan)
         known[fold.train] = y[fold.train]
-        decoder = self._decoder(pipeline, fold)
-        return chain, decoder.fit(X, known, chain.info, shared=shared), X
+        # A test stretch is a break, so that its activity is no training bin's history either.
+        is_tested = np.isin(np.arange(len(y)), fold.test) & np.isnan(known[:, 0])
+        info = replace(chain.info, starts=np.union1d(chain.info.starts, run_starts(is_tested)))
+        return chain, self._decoder(pipeline, fold).fit(X, known, info, shared=shared), X
 
     def upstream(
         self, pipeline: Pipeline, window: Window, fold: Fold, y: np.ndarray

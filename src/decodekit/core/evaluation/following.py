@@ -7,9 +7,10 @@ import numpy as np
 from decodekit.core.data.recording import Bins
 from decodekit.core.data.view import TrialView
 from decodekit.core.stages.series import SeriesDecoder
+from decodekit.numerics.cells import Cells
 from decodekit.numerics.runs import run_ends, run_starts, unbroken
 
-POSTERIOR_BINS, POSTERIOR_CELLS = 600, 32  # of the excerpt that a run keeps
+POSTERIOR_BINS, POSTERIOR_CELLS = 600, 40  # of the excerpt that a run keeps
 
 
 def followed(decoder: SeriesDecoder, X: Any, bins: Bins, test: np.ndarray) -> np.ndarray:
@@ -27,13 +28,13 @@ def posterior_excerpt(
     probabilities, places = decoder.posteriors(activity, starts)
     parts = []
     for output, along in zip(bins.outputs, places.T, strict=True):
-        count = min(POSTERIOR_CELLS, len(np.unique(along.round(9))))
-        edges = np.histogram_bin_edges(along, count, (0, bins.period) if bins.period else None)
-        members = np.digitize(along, edges[1:-1])[:, None] == np.arange(count)
+        cells = Cells(along[:, None], POSTERIOR_CELLS, bins.period)
+        count = len(cells.sizes)
+        members = cells.of_rows[:, None] == np.arange(count)
         rows = test.repeat(count)
         named = {name: column[rows] for name, column in bins.names.items()}
         named |= {"output": np.full(len(rows), output)}
-        named |= {"value": np.tile((edges[:-1] + edges[1:]) / 2, len(test))}
+        named |= {"value": np.tile(cells.axes[0], len(test))}
         parts.append(named | {"probability": (probabilities[positions] @ members).ravel()})
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 

@@ -1,6 +1,5 @@
 """One dataset, ready to be analysed."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -248,13 +247,14 @@ def _target_of(trials: Trials) -> Target:
 def _fingerprint(trials: Trials) -> str:
     """A hash of everything in `trials` that can change a result."""
     facts = [trials.bin, trials.start, trials.kind, trials.period, bool(trials.ordered)]
-    tables = [*_table_parts(trials.table), *_table_parts(trials.channels)]
-    decoded = [trials.labels, trials.target, getattr(trials, "segments", None)]
-    return digest(trials.data, *decoded, trials.onsets, facts, trials.simultaneous, *tables)
+    # A recording's table only repeats its onsets and segments, and is long.
+    is_uncut = isinstance(trials, Bins) and not trials.within_trials
+    tables = ["" if is_uncut else _table_text(trials.table), _table_text(trials.channels)]
+    parts = [trials.data, trials.labels, trials.onsets, facts, trials.simultaneous, *tables]
+    if trials.target is not None:
+        parts += [trials.target, trials.outputs, getattr(trials, "segments", None)]
+    return digest(*parts)
 
 
-def _table_parts(table: pd.DataFrame) -> Iterator[Any]:
-    for name, values in [("", table.index), *table.items()]:
-        yield repr(name)
-        is_plain = isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf"
-        yield values.to_numpy() if is_plain else repr(values.tolist())
+def _table_text(table: pd.DataFrame) -> str:
+    return repr([table.index.tolist(), *((name, c.tolist()) for name, c in table.items())])

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from decodekit.core.basics.chunks import trial_chunks
 from decodekit.core.data.view import as_float
 from decodekit.core.evaluation.study import Study
+from decodekit.numerics.cells import Cells
 
 MOST_CHANNELS = 12
 MOST_CELLS = {1: 24, 2: 12}  # along each output, by their number
@@ -21,13 +22,9 @@ def tuning_curves(study: Study) -> pd.DataFrame:
     count = int(
         np.clip((len(rows) / ROWS_PER_CELL) ** (1 / len(outputs)), 2, MOST_CELLS[len(outputs)])
     )
-    whole = (0, target.period) if target.period else None
-    edges = [np.histogram_bin_edges(known[:, output], count, whole) for output in outputs]
-    places = [np.digitize(known[:, o], e[1:-1]) for o, e in zip(outputs, edges, strict=True)]
-    shape = (count,) * len(outputs)
-    cells = np.ravel_multi_index(places, shape)
-    sizes = np.bincount(cells, minlength=count ** len(outputs))
-    members = csr_array((np.ones(len(rows)), (rows, cells)), (len(data), len(sizes)))
+    cells = Cells(known[:, outputs], count, target.period)
+    sizes = cells.sizes
+    members = csr_array((np.ones(len(rows)), (rows, cells.of_rows)), (len(data), len(sizes)))
 
     sums, squares = np.zeros((len(sizes), data.shape[1])), np.zeros(data.shape[1])
     for chunk in trial_chunks(data, 2**20):
@@ -41,7 +38,6 @@ def tuning_curves(study: Study) -> pd.DataFrame:
     means[sizes < FEWEST_ROWS] = np.nan
 
     columns = {"channel": study.trials.channels.index[best].astype(str).repeat(len(sizes))}
-    for axis, output, along, place in zip("xy", outputs, edges, np.indices(shape), strict=False):
-        columns[f"{axis}_output"] = target.outputs[output]
-        columns[axis] = np.tile(((along[:-1] + along[1:]) / 2)[place.ravel()], len(best))
+    for axis, output, centres in zip("xy", outputs, cells.centres.T, strict=False):
+        columns |= {f"{axis}_output": target.outputs[output], axis: np.tile(centres, len(best))}
     return pd.DataFrame(columns | {"response": means[:, best].T.ravel()})

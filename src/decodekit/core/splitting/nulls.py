@@ -69,7 +69,8 @@ def null_orders(splitter: Splitter, count: int) -> list[tuple[Split, np.ndarray]
     """`count` orders, gathered by the split that suits them."""
     split = splitter.splits[0]
     if splitter.shifts:
-        return [(split, shifted(splitter.order, splitter.trains_only, count))]
+        seed = derived_seed(splitter.seed, Purpose.PERMUTATIONS)
+        return [(split, shifted(splitter.order, _pieces_to_shift(splitter, split), count, seed))]
     exchange = exchange_for(splitter, split, count)
     orders = exchange.orders(count, Purpose.PERMUTATIONS)
     if exchange.keeps_folds and not splitter.cv.balance:
@@ -83,6 +84,14 @@ def null_orders(splitter: Splitter, count: int) -> list[tuple[Split, np.ndarray]
             own = splitter.split(strata, repeat=0, kept=_in_true_shares(splitter, strata))
         by_split.setdefault(own.partition, (own, []))[1].append(order)
     return [(own, np.array(some)) for own, some in by_split.values()]
+
+
+def _pieces_to_shift(splitter: Splitter, split: Split) -> np.ndarray:
+    """Each fold's test rows; and those that are only trained on, in as many pieces."""
+    pieces, others = split.fold_of.copy(), splitter.order[splitter.trains_only[splitter.order]]
+    count = pieces.max() + 1
+    pieces[others] = count + stretches.even(len(others), count)
+    return pieces
 
 
 def is_thinned(splitter: Splitter, count: int) -> bool:

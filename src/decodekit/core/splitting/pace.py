@@ -73,16 +73,20 @@ def of_trials(
     return Pace(seconds if gap is None else gap, True, shifts, is_too_slow and shifts)
 
 
-def shifted(order: np.ndarray, sides: np.ndarray, count: int) -> np.ndarray:
-    """`count` x rows: orders that rotate each side's rows, by evenly spaced shares of their time.
+def shifted(order: np.ndarray, pieces: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """`count` x rows: orders that rotate each piece of time by its own random amount.
 
-    With no shift they make up a whole circle, so the true order is one among equals. Leaving out
-    the short shifts would make p too small.
+    One rotation of the whole would tear a trend from the drift that shares it, and make p too
+    small. So would leaving out the short shifts: the true order must be one among equals.
     """
-    orders = np.tile(np.arange(len(sides), dtype=np.int32), (count, 1))
-    for rows in (order[sides[order]], order[~sides[order]]):
-        for number, one in enumerate(orders, 1):
-            one[rows] = np.roll(rows, round(number * len(rows) / (count + 1)))
+    orders, rng = (
+        np.tile(np.arange(len(pieces), dtype=np.int32), (count, 1)),
+        np.random.default_rng(seed),
+    )
+    for piece in np.unique(pieces[order]):
+        rows = order[pieces[order] == piece]
+        for one, shift in zip(orders, rng.integers(len(rows), size=count), strict=True):
+            one[rows] = np.roll(rows, shift)
     return orders
 
 

@@ -19,12 +19,12 @@ from decodekit.plugins._formats.variables import (
     read_variables,
     summary,
 )
+from decodekit.plugins.datasets._series_beside import MOST_OUTPUTS, series_beside
 from decodekit.tools import cleaned, contents, is_ragged
 
 MOST_LINES = 200
 LONGEST_COLUMN = 100_000
-MOST_OUTPUTS = 8
-PLACEHOLDER_DT = 0.001
+PLACEHOLDER_DT, SERIES_DT = 0.001, 0.05
 _TIME = re.compile(r"(.*\.)?(t|times?|timestamps|time_?(axis|vec|vector|points|s|ms))$", re.I)
 _DT = re.compile(r"(.*\.)?(dt|time_?base|bin_?(size|width)?)$", re.I)
 _RATE = re.compile(r"(.*\.)?(fs|sfreq|srate|sampl\w*_?(rate|freq\w*))$", re.I)
@@ -78,11 +78,22 @@ def describe(path: Path) -> Description:
             session = elements(_at(file, root.removesuffix(".*")), root)[0]
             variables = list(_walk("", [session]))
             data = max(variables, key=lambda variable: variable.size)
-    if path.suffix.lower() == ".npy":
-        variables += _neighbours(path, data.values[0].shape)
+    is_bare = path.suffix.lower() == ".npy"
+    variables += _neighbours(path, data.values[0].shape) if is_bare else []
+    arrays = {v.path: v.values[0] for v in variables if len(v.values) == 1 and v.size}
+    columns = {v.path: column for v in variables if (column := v.column) is not None}
+    beside = series_beside(arrays)
+    is_uncut = beside and beside.is_uncut and not _events(columns, beside.n_samples)
+    if not is_bare:
+        found.keys["data"] = beside.data if beside and is_uncut else data.path
+    if beside and is_uncut:
+        found.keys |= beside.keys | _clock(columns, beside.n_samples, found, SERIES_DT)
+        found.todo.append("check the target, and the axes, which are a guess from their lengths")
     else:
-        found.keys["data"] = data.path
-    _propose(found, data, [v for v in variables if v is not data], is_matlab(path))
+        _propose(found, data, [v for v in variables if v is not data], is_matlab(path))
+    found.suggest_series(
+        beside.names if beside else [], found.keys.get("dt"), is_proposed=bool(is_uncut)
+    )
     return found
 
 
@@ -113,11 +124,13 @@ def _readable(node: Mapping, name: str) -> Any:
 
 
 def _neighbours(path: Path, shape: tuple[int, ...]) -> Iterator[_Variable]:
-    """The vectors in other .npy files of the folder that are as long as an axis."""
+    """The vectors and thin matrices in neighbouring .npy files that are as long as an axis."""
     for other in sorted(set(path.parent.glob("*.npy")) - {path}):
         with suppress(DecodekitError):
             (array,) = read_variables(other).values()
-            if array.size in shape:
+            if array.size in shape or (
+                array.ndim == 2 and max(array.shape) in shape and min(array.shape) <= MOST_OUTPUTS
+            ):
                 yield _Variable(other.name, [array])
 
 
@@ -131,14 +144,6 @@ def _propose(found: Description, data: _Variable, others: list[_Variable], matla
         return
     label = _label(columns, sizes, "condition" if len(sizes) == 4 else "trial")
     events = None if label or len(sizes) > 2 else _events(columns, max(sizes))
-    series = _series(others, sizes)
-    if series and not events:
-        found.keys["axes"] = ["time", "channel"] if sizes[0] > sizes[1] else ["channel", "time"]
-        found.keys |= _clock(columns, max(sizes), found)
-        found.suggest_series(series, found.keys["dt"], is_proposed=True)
-        found.todo.append("check the target, and the axes, which are a guess from their lengths")
-        return
-    found.suggest_series(series, None, is_proposed=False)
     if events:
         label = _label(columns, [len(columns[events])], "trial")
         axes = ["time", "channel"] if sizes[0] > sizes[1] else ["channel", "time"]
@@ -177,26 +182,6 @@ def _label(columns: dict[str, pd.Series], sizes: list[int], axis: str) -> str | 
     return ranked[0] if ranked else None
 
 
-def _series(others: list[_Variable], sizes: list[int]) -> list[str]:
-    """Arrays of a few outputs that change slowly along a matrix's long axis, and are no clock."""
-
-    def is_series(value: Any) -> bool:
-        if not isinstance(value, np.ndarray) or value.dtype.kind not in "iuf" or value.ndim > 2:
-            return False
-        if max(value.shape, default=0) != max(sizes) or value.size > MOST_OUTPUTS * max(sizes):
-            return False
-        samples = value.reshape(len(value), -1) if len(value) == max(sizes) else value.T
-        samples = samples[np.isfinite(samples).all(axis=1)].astype(float)
-        steps = np.diff(samples, axis=0)
-        # Sorted labels change slowly too, but take each value only once.
-        turns = ((steps > 0).sum(axis=0) > 10) & ((steps < 0).sum(axis=0) > 10)
-        return bool(turns.any() and ((steps**2).mean(axis=0) < samples.var(axis=0))[turns].all())
-
-    if len(sizes) != 2:
-        return []
-    return [one.path for one in others if len(one.values) == 1 and is_series(one.values[0])]
-
-
 def _events(columns: dict[str, pd.Series], n_samples: int) -> str | None:
     """A vector of increasing sample indices."""
     for path, values in columns.items():
@@ -224,7 +209,12 @@ def _axes(sizes: list[int], columns: dict[str, pd.Series], label: str | None) ->
     return [placed.get(position) or next(rest) for position in range(len(sizes))]
 
 
-def _clock(columns: dict[str, pd.Series], n_samples: int, found: Description) -> dict[str, float]:
+def _clock(
+    columns: dict[str, pd.Series],
+    n_samples: int,
+    found: Description,
+    placeholder: float = PLACEHOLDER_DT,
+) -> dict[str, float]:
     for path, values in columns.items():
         if values.dtype.kind not in "iuf" or not len(values):
             continue
@@ -240,4 +230,4 @@ def _clock(columns: dict[str, pd.Series], n_samples: int, found: Description) ->
         found.todo.append(f"check {' and '.join(clock)}, read from {path} as {unit}")
         return {key: float(f"{value * scale:.7g}") for key, value in clock.items()}
     found.todo.append("set dt and start; the file does not say, and this dt is a placeholder")
-    return {"dt": PLACEHOLDER_DT}
+    return {"dt": placeholder}

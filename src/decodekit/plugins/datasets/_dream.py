@@ -1,11 +1,13 @@
 """The binned centre-out layout of Stevenson et al. 2011, from the DREAM database."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from decodekit import Signal
 from decodekit.plugins._formats.mat import Struct
-from decodekit.plugins.datasets._layout import event_variable, numbers, positions
+from decodekit.plugins.datasets._layout import event_variable, numbers, positions, series_in
 
 DREAM_VARIABLES = ("spikes", "startBins", "targets", "timeBase")
 TARGET_SPACING = 45
@@ -28,5 +30,6 @@ def read_dream(file: Struct, align: str) -> Signal:
         period=360.0,
         table=pd.DataFrame({"direction": directions, "target_x": x, "target_y": y}),
         channels=pd.DataFrame(index=range(len(counts))),
+        behaviour=partial(series_in, file, dt * (np.arange(counts.shape[1]) + 0.5)),
         window=(0.0, 1.0),
     )

@@ -1,11 +1,20 @@
 """The Miller lab's xds layout."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from decodekit import Spikes
 from decodekit.plugins._formats.mat import Struct
-from decodekit.plugins.datasets._layout import event_variable, misfit, numbers, spike_times, texts
+from decodekit.plugins.datasets._layout import (
+    event_variable,
+    misfit,
+    numbers,
+    series_in,
+    spike_times,
+    texts,
+)
 
 EVENTS = {"start": "trial_start_time", "go": "trial_gocue_time", "end": "trial_end_time"}
 
@@ -40,6 +49,7 @@ def read_xds(file: Struct, align: str, only_rewarded: bool) -> Spikes:
         period=360.0,
         table=table,
         channels=pd.DataFrame(index=names),
+        behaviour=partial(series_in, xds, clock),
         window=(-0.5, 1.0),
         bin=0.05,
         excluded=excluded,

@@ -19,7 +19,8 @@ class CenterOut(Dataset):
     """Motor cortex during centre-out reaches: Miller lab xds, Sundiang's pickles or DREAM files.
 
     The label is `direction`, in degrees. Bins are 50 ms unless given. Of an xds file, only rewarded
-    trials are kept unless `trials` names `result`.
+    trials are kept unless `trials` names `result`. A `target` may name a series of the file, such
+    as DREAM's `handVel` or `handPos`.
 
     path: a MAT file or a pickle. A pickle may hold only NumPy arrays and plain containers.
     align: the event at time 0. By default go for xds (window -0.5 to 1 s), and start for Sundiang

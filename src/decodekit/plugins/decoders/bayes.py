@@ -21,6 +21,7 @@ from decodekit import (
     plugin,
 )
 from decodekit.plugins.decoders._choices import choices_table
+from decodekit.tools import Cells
 
 USUAL_PLACES = {1: 40, 2: 16, 3: 8}  # along each output, by their number
 MOST_PLACES = 10_000
@@ -74,11 +75,11 @@ class TuningCurves(Regressor):
         are_counts: bool,
     ) -> None:
         """`chunks` are samples x channels, which together follow `points`."""
-        cells, centres, shape = self._grid(self.values_of(points))
-        sizes, done = np.bincount(cells, minlength=len(centres)), 0
-        sums, squares = np.zeros((len(centres), len(mean))), np.zeros(len(mean))
+        cells = self._cells(self.values_of(points))
+        sizes, shape, done = cells.sizes, cells.shape, 0
+        sums, squares = np.zeros((len(sizes), len(mean))), np.zeros(len(mean))
         for X in chunks:
-            own, done = cells[done : done + len(X)], done + len(X)
+            own, done = cells.of_rows[done : done + len(X)], done + len(X)
             members = csr_array((np.ones(len(X)), own, np.arange(len(X) + 1)), (len(X), len(sizes)))
             centred = X - mean
             sums += members.T @ centred
@@ -102,7 +103,7 @@ class TuningCurves(Regressor):
             self.slopes_ = (curves / np.where(is_live, variance, np.inf)).T
             self.levels_ = -(curves * self.slopes_.T).sum(axis=1) / 2
         self.log_prior_ = np.log(sizes[visited]) * (self.prior == "occupancy")
-        self.mean_, self.places_ = mean, self.points_of(centres[visited])
+        self.mean_, self.places_ = mean, self.points_of(cells.centres[visited])
 
     def log_likelihoods(self, centred_sums: np.ndarray, n_samples: Any) -> np.ndarray:
         return centred_sums @ self.slopes_ + n_samples * self.levels_
@@ -117,23 +118,17 @@ class TuningCurves(Regressor):
             return self.places_[logs.argmax(axis=-1)], posterior
         return posterior @ self.places_.astype(np.float32), posterior
 
-    def _grid(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        """Each sample's cell, the cells' centres, and how many lie along each output."""
-        varies, period = np.ptp(values, axis=0) > 0, self.space_["period"]
+    def _cells(self, values: np.ndarray) -> Cells:
+        varies = np.ptp(values, axis=0) > 0
         count = self.places or USUAL_PLACES.get(max(1, varies.sum()), MOST_PLACES)
         if count ** int(varies.sum()) > MOST_PLACES:
             raise DecodekitError(
                 f"a grid over {varies.sum()} outputs would have more than {MOST_PLACES:,} cells; "
                 "give fewer `places`, or decode fewer outputs at once"
             )
-        shape = [count if one else 1 for one in varies]
-        whole = (0, period) if period else None
-        edges = [np.histogram_bin_edges(v, n, whole) for v, n in zip(values.T, shape, strict=True)]
-        along = [np.digitize(v, e[1:-1]) for v, e in zip(values.T, edges, strict=True)]
-        centres = np.meshgrid(*((e[:-1] + e[1:]) / 2 for e in edges), indexing="ij")
-        return np.ravel_multi_index(along, shape), np.reshape(centres, (len(shape), -1)).T, shape
+        return Cells(values, count, self.space_["period"])
 
-    def _smoothed(self, by_cell: np.ndarray, shape: list[int]) -> np.ndarray:
+    def _smoothed(self, by_cell: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         sds = [self.smoothing * (count > 1) for count in shape]
         mode = "wrap" if self.space_["period"] else "constant"
         grid = gaussian_filter(by_cell.reshape(*shape, -1).astype(float), [*sds, 0], mode=mode)

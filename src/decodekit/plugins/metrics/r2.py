@@ -7,7 +7,8 @@ from decodekit.tools import as_points
 class R2(Metric):
     """One minus the summed squared error over the summed variance, pooled over the outputs.
 
-    For angles it is that of the unit vectors. A decoder that does worse than the mean is below 0.
+    A decoder that does worse than the mean is below 0. For angles it is that of the unit vectors,
+    and chance is below 0: it is -1 if all directions are equally common.
     """
 
     needs = "values"
@@ -20,10 +21,7 @@ class R2(Metric):
         errors = _summed_squares(as_points(prediction.values, target.period) - true)
         shifted = true - true[:, :1]  # so that a constant has no variance, even by rounding
         variance = _summed_squares(shifted - shifted.mean(axis=1, keepdims=True))
-        return 1 - errors / np.where(variance > 0, variance, np.nan)
-
-    def chance(self, truth: np.ndarray) -> float:
-        return 0.0
+        return (1 - errors / np.where(variance > 0, variance, np.nan)).round(12) + 0.0
 
 
 def _summed_squares(values: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from decodekit import Plot, Results
 from decodekit.drawing import PALETTE, clipped, first_panels, line_style, panels, split
-from decodekit.tools import differences
+from decodekit.tools import Cells, differences
 
 EXCERPT_BINS = 600
 MOST_ROWS, MOST_OUTPUTS, MOST_DATASETS, MOST_DOTS = 6, 3, 3, 3000
@@ -21,12 +21,11 @@ def draw(results: Results) -> Iterator[Plot]:
     if "target" not in results.predictions:
         return
     table = results.predictions.dropna(subset="target")
-    periods = {one["dataset"]: one["period"] for one in results.record["datasets"]}
     which = [n for n in results.varying(table) if n.startswith(("analysis", "dataset"))]
     for name, own in list(split(table, which))[:MOST_DATASETS]:
         own = own[(own["repeat"] == 0) & (own["draw"] == 0)].dropna(axis=1, how="all")
         label = "-".join(dict.fromkeys(filter(None, [own["analysis"].iloc[0], name])))
-        period = own.iloc[0].get("dataset.period", periods[own["dataset"].iloc[0]])
+        period = _period(results, own.iloc[0])
         rows, note = first_panels(split(own, results.varying(own) or ["decoder"]), MOST_ROWS)
         varies = own.groupby("output", sort=False)["target"].nunique() > 1
         outputs = list(varies.index[varies])[:MOST_OUTPUTS]
@@ -34,8 +33,19 @@ def draw(results: Results) -> Iterator[Plot]:
             yield _traces(label, rows, outputs, period, note)
             yield from _posteriors(label, results, own, outputs, period)
         else:
-            yield _scatter(label, rows, outputs, note)
+            yield _scatter(label, rows, outputs, period, note)
         yield _errors(label, rows, outputs, period, note)
+
+
+def _period(results: Results, line: pd.Series) -> float | None:
+    """Of the dataset that this line is from, with the same alternatives of `each`."""
+
+    def is_its(dataset: dict[str, Any]) -> bool:
+        each = {name: value for name, value in dataset["each"].items() if name in line}
+        is_same = (value == line[name] or str(value) == line[name] for name, value in each.items())
+        return dataset["dataset"] == line["dataset"] and all(is_same)
+
+    return next((one["period"] for one in filter(is_its, results.record["datasets"])), None)
 
 
 def _traces(label: str, rows: list, outputs: list[str], period: Any, note: str) -> Plot:
@@ -96,7 +106,7 @@ def _posteriors(
         look = {"cmap": "Blues", "vmin": 0, "vmax": 0.5, "rasterized": True}
         image = axes.pcolormesh(_clock(excerpt)[0], values, grid.T, **look)
         _trace(axes, excerpt, "target", period, color=PALETTE[1], linewidth=0.9)
-        title = next(split(part, results.varying(table) or ["decoder"]))[0]
+        title = next(split(part, list(dict.fromkeys([*results.varying(table), "decoder"]))))[0]
         axes.set(title=title, ylabel=clipped(part["output"].iloc[0], 18))
     all_axes[-1].set_xlabel(_time_label(excerpt))
     figure.colorbar(image, ax=all_axes, label="Probability", extend="max", fraction=0.03, pad=0.01)
@@ -104,13 +114,14 @@ def _posteriors(
     yield Plot(f"posterior-{label}", caption, figure)
 
 
-def _scatter(label: str, rows: list, outputs: list[str], note: str) -> Plot:
+def _scatter(label: str, rows: list, outputs: list[str], period: Any, note: str) -> Plot:
     cells, more = first_panels((title, part, output) for title, part in rows for output in outputs)
     figure, all_axes = panels(len(cells), (3.0, 3.0), len(outputs) if len(outputs) > 1 else 3)
     for axes, (title, part, output) in zip(all_axes, cells, strict=True):
         dots = part[part["output"] == output]
         dots = dots[:: -(-len(dots) // MOST_DOTS)]
-        axes.scatter(dots["target"], dots["predicted"], s=8, color=PALETTE[0], alpha=0.5, lw=0)
+        nearest = dots["target"] + differences(dots["predicted"], dots["target"], period)
+        axes.scatter(dots["target"], nearest, s=8, color=PALETTE[0], alpha=0.5, lw=0)
         ends = [dots["target"].min(), dots["target"].max()]
         axes.plot(ends, ends, color=TRUTH, linestyle=":", linewidth=1)
         axes.set(title=title, xlabel=f"True {clipped(output)}", ylabel="Decoded")
@@ -122,16 +133,15 @@ def _errors(label: str, rows: list, outputs: list[str], period: Any, note: str) 
     medians = [(title, *_median_errors(part, outputs, period)) for title, part in rows]
     if len(outputs) == 1:
         figure, (axes,) = panels(1, (6.0, 3.0))
-        for position, (title, (edges,), errors) in enumerate(medians):
-            centres = (edges[:-1] + edges[1:]) / 2
+        for position, (title, (centres,), errors) in enumerate(medians):
             axes.plot(centres, errors, marker=".", label=clipped(title, 40), **line_style(position))
         axes.set(xlabel=f"True {clipped(outputs[0])}", ylabel="Median error", ylim=(0, None))
         figure.legend(loc="outside right upper")
     else:
         figure, all_axes = panels(len(rows), (3.8, 3.1) if len(rows) == 1 else (3.0, 2.7))
         largest = np.nanquantile([errors for *_, errors in medians], 0.98)
-        for axes, (title, edges, errors) in zip(all_axes, medians, strict=True):
-            image = axes.pcolormesh(*edges, errors.T, cmap="magma_r", vmin=0, vmax=largest)
+        for axes, (title, centres, errors) in zip(all_axes, medians, strict=True):
+            image = axes.pcolormesh(*centres, errors.T, cmap="magma_r", vmin=0, vmax=largest)
             axes.set(title=title, xlabel=clipped(outputs[0]), ylabel=clipped(outputs[1]))
         figure.colorbar(image, ax=all_axes, label="Median error", extend="max", shrink=0.8)
     caption = f"{label}: the distance of the estimates from the truth, by the true value.{note}"
@@ -139,14 +149,12 @@ def _errors(label: str, rows: list, outputs: list[str], period: Any, note: str) 
 
 
 def _median_errors(part: pd.DataFrame, outputs: list[str], period: Any) -> tuple[list, np.ndarray]:
-    """The edges of a grid over the outputs, and the median error in each cell."""
+    """The centres of a grid over the outputs, and the median error in each cell."""
     names = list(part["output"].unique())
     true, predicted = (part[n].to_numpy().reshape(-1, len(names)) for n in ("target", "predicted"))
     errors = np.linalg.norm(differences(predicted, true, period), axis=1)
     along = true[:, [names.index(output) for output in outputs]].T
     count = int(np.clip((len(errors) / ROWS_PER_CELL) ** (1 / len(along)), 2, CELLS[len(along)]))
-    edges = [np.histogram_bin_edges(one, count, (0, period) if period else None) for one in along]
-    places = [np.digitize(one, e[1:-1]) for one, e in zip(along, edges, strict=True)]
-    shape = (count,) * len(along)
-    medians = pd.Series(errors).groupby(np.ravel_multi_index(places, shape)).median()
-    return edges, medians.reindex(range(count ** len(along))).to_numpy().reshape(shape)
+    cells = Cells(along.T, count, period)
+    medians = pd.Series(errors).groupby(cells.of_rows).median().reindex(range(len(cells.sizes)))
+    return cells.axes, medians.to_numpy().reshape(cells.shape)
