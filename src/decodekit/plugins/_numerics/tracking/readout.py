@@ -11,7 +11,7 @@ from decodekit.plugins._numerics.tracking.states import cluster
 from decodekit.plugins._numerics.tracking.training import BATCH_BINS, N_FOLDS, Training, leaving_out
 
 MOST_FEATURES, ORDERS = 1250, (3, 5)  # a large population gets fewer filters for each channel
-PENALTIES = (100.0, 15.0, 3.0, 0.7, 0.15, 0.03, 0.005, 1e-3, 1e-4)  # in mean variances of a feature
+PENALTIES = (20.0, 3.0, 0.7, 0.15, 0.03, 0.005, 1e-3, 1e-4)  # in mean variances of a feature
 FILTER_SPAN = 0.8  # the filters' time constant, in units of one bin plus one time scale
 CONTEXT_LAGS = (-2, 2, 5)  # in the target's time scales
 LANDMARKS, LANDMARK_WIDTH, LANDMARK_MODES = 64, 0.25, 12
