@@ -19,6 +19,7 @@ bench: .venv/installed
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[bench]'
 	$(BIN)/python benchmarks/everything.py
 	$(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/continuous_scale.py
 
 reference: .venv/installed
 	$(BIN)/python -c 'from decodekit.report.reference import manual_page; print(manual_page(), end="")' > docs/reference.md

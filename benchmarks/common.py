@@ -32,3 +32,10 @@ def show(rows):
 def real_data():
     """The folder of real recordings."""
     return Path(os.environ.get("DECODEKIT_TEST_DATA") or sys.exit("set DECODEKIT_TEST_DATA"))
+
+
+def is_for_classes(plugin):
+    """The others are in the continuous_*.py scripts."""
+    cls = plugin.load()
+    is_for_numbers = getattr(cls, "only_for", None) == "numbers" or hasattr(cls, "fit_points")
+    return not is_for_numbers and plugin.name != "sim_navigation"

@@ -1,11 +1,12 @@
 """How often the test of a continuous target finds an effect where there is none, on simulations.
 
-    python benchmarks/continuous_calibration.py [SIMULATIONS] [DESIGN ...]
+    python benchmarks/continuous_calibration.py [within|across] [SIMULATIONS] [DESIGN ...]
 
 Target and activity are drawn independently. `power` adds a weak signal to the same draws.
 """
 
 import sys
+import tempfile
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +16,7 @@ from null_designs import DRIFTS, wandering
 
 import decodekit as dk
 
-PERMUTATIONS, ALPHA, CHANNELS = 39, 0.05, 10
+PERMUTATIONS, ALPHA, CHANNELS, SESSIONS, SIGNAL = 39, 0.05, 10, 8, 0.3
 TRIALS, BINS, BIN = 200, 1500, 0.1
 
 
@@ -104,27 +105,48 @@ DESIGNS = [
 ]
 
 
+def spec_of(design, seed):
+    decoder = {"type": "wiener", "history": 0.3} if design.is_series else "ridge"
+    return {"seed": seed, "decoder": decoder, "cv": {"folds": 5}}
+
+
 def tested(design, seed, signal=0.0):
     """Whether R² is significant, whether it has a p value at all, and what it is."""
-    decoder = {"type": "wiener", "history": 0.3} if design.is_series else "ridge"
-    analysis = design.analysis | {"permutations": PERMUTATIONS}
-    spec = {"seed": seed, "decoder": decoder, "cv": {"folds": 5}, "analysis": analysis}
+    spec = spec_of(design, seed) | {"analysis": design.analysis | {"permutations": PERMUTATIONS}}
     summary = dk.run(spec, data=design.draw(np.random.default_rng(seed), signal), jobs=1).summary
     r2 = summary[summary["metric"] == "r2"]
     return (r2["p_corrected"] <= ALPHA).any(), r2["p"].notna().any(), r2["mean"].mean()
 
 
-def main(count=1000, *chosen):
+def across(design, seed):
+    """Whether R² is significant across sessions, in a test that refits nothing."""
+    rng = np.random.default_rng([seed, 1])
+    with tempfile.TemporaryDirectory() as folder:
+        for session in range(SESSIONS):
+            data = design.draw(rng, 0)
+            np.savez(f"{folder}/{session}.npz", X=data.data, y=data.target.squeeze())
+        axes = ["channel", "time"] if design.is_series else ["trial", "channel", "time"]
+        dataset = {"path": f"{folder}/*.npz", "data": "X", "axes": axes, "dt": BIN, "target": "y"}
+        spec = spec_of(design, seed) | {"dataset": dataset | {"period": design.period}}
+        return bool(dk.run(spec, jobs=1).tables["group"]["p"][0] <= ALPHA)
+
+
+def mean_of(simulate, count, design, *arguments):
+    done = Parallel(-1)(delayed(simulate)(design, seed, *arguments) for seed in range(count))
+    return np.mean(done, axis=0)
+
+
+def main(what="within", count=1000, *chosen):
     rows = []
     for design in [DESIGNS[int(position)] for position in chosen] or DESIGNS:
-        null, signal = (
-            np.mean(Parallel(-1)(delayed(tested)(design, seed, size) for seed in range(n)), axis=0)
-            for size, n in ((0, int(count)), (0.3, int(count) // 10))
-        )
-        rows.append(
-            {"target": design.name, "drift": design.drift, "false positives, %": 100 * null[0]}
-            | {"given a p, %": 100 * null[1], "mean R²": null[2], "power, %": 100 * signal[0]}
-        )
+        rows.append({"target": design.name, "drift": design.drift})
+        if what == "across":
+            rows[-1]["false positives, %"] = 100 * mean_of(across, int(count), design)
+        else:
+            alarms, given, r2 = mean_of(tested, int(count), design)
+            power = mean_of(tested, int(count) // 10, design, SIGNAL)[0]
+            rows[-1] |= {"false positives, %": 100 * alarms, "given a p, %": 100 * given}
+            rows[-1] |= {"mean R²": r2, "power, %": 100 * power}
         print(*rows[-1].values(), sep="\t", file=sys.stderr)
     show(rows)
 

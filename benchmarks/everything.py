@@ -4,7 +4,8 @@
 
 The data is simulated, and the large input is ten times the small one. Runs have 3 folds, and
 networks train for 3 epochs. `peer` is one fit and prediction, like `estimator`; for analyses it is
-the whole job. Memory is the command's peak, without workers. File readers are in nwb_loading.py.
+the whole job. Memory is the command's peak, without workers. File readers are in nwb_loading.py,
+and what serves only continuous targets is in the continuous_*.py scripts.
 """
 
 import json
@@ -17,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from common import show, timed
+from common import is_for_classes, show, timed
 from mne.decoding import GeneralizingEstimator, SlidingEstimator, cross_val_multiscore
 from peers import peer_of, simulated
 from sklearn.decomposition import PCA
@@ -136,6 +137,7 @@ if __name__ == "__main__":
         for plugin in installed().plugins
         if plugin.name in (sys.argv[1:] or [plugin.name])
         and (plugin.kind != "dataset" or plugin.load().simulated)
+        and is_for_classes(plugin)
     ]
     with tempfile.TemporaryDirectory() as name:
         show([both_sizes(plugin, Path(name)) for plugin in plugins])

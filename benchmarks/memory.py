@@ -102,12 +102,14 @@ WRITERS = {"arrays": write_arrays, "mne": write_mne, "rasters": write_rasters, "
 
 def specs(files):
     """For each plugin and variant, its spec at each size."""
+    from common import is_for_classes
+
     from decodekit.core.basics.parameters import signature
     from decodekit.core.registry.discovery import installed
 
     base, found = {"decoder": "lda", "cv": {"folds": 3}}, {}
     datasets = {size: entries["arrays"] for size, entries in files.items()}
-    for plugin in installed().plugins:
+    for plugin in filter(is_for_classes, installed().plugins):
         cls, entry = plugin.load(), {"type": plugin.name}
         entry |= {key: value for key, value in PARAMETERS.items() if key in signature(cls)}
         if plugin.kind != "dataset":

@@ -37,8 +37,9 @@ def check_spec(text, folder):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_page_runs(page, main, install, tmp_path, request):
     if page.name in NEEDS_RECORDINGS:
-        for file in request.getfixturevalue("real_data").glob("*/*.[nm][wa][bt]"):
-            (tmp_path / file.name).symlink_to(file)
+        for file in request.getfixturevalue("real_data").glob("**/*.[nm][wa][bt]"):
+            if not (link := tmp_path / file.name).exists():
+                link.symlink_to(file)
     names = {}
     for language, text in blocks(page):
         if named := re.match(r"# ([\w/.]+\.\w+)\n", text):

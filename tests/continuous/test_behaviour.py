@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from nwb_files import trial_columns, write_behaviour, write_nwb
+from nwb_files import Ragged, trial_columns, write_behaviour, write_nwb
 
 import decodekit as dk
 
@@ -185,7 +185,17 @@ def test_a_target_on_another_clock_than_the_spikes_is_refused(tmp_path):
         loaded(tmp_path, times)
 
 
-def test_unobserved_and_invalid_times_are_breaks(tmp_path):
+def test_unobserved_times_cost_their_bins_or_the_unit(tmp_path):
+    observed = Ragged([[[0, 20], [25, 60]], [[0, 60]], [[0, 10]]])
+    path, _ = session(tmp_path, units={"obs_intervals": observed})
+    recording = dk.load(path, target="position", bin=0.1)
+    assert recording.data.shape == (2, 549) and recording.excluded["id"].tolist() == [
+        2,
+        "20 to 25 s",
+    ]
+
+
+def test_invalid_times_are_breaks(tmp_path):
     invalid = {"start_time": [10.0], "stop_time": [12.0]}
     path, _ = session(tmp_path, tables={"intervals/invalid_times": invalid})
     recording = dk.load(path, target="position", bin=0.1)

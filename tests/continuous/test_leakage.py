@@ -78,11 +78,13 @@ def test_no_estimate_depends_on_a_test_target_or_on_later_activity(name):
 
 
 def test_the_null_refits_on_the_target_rotated_within_each_fold():
-    data, spec = example_recording(signal=0.05), {"decoder": "wiener", "cv": {"folds": 3, "gap": 1}}
+    data, spec = example_recording(signal=0), {"decoder": "wiener", "cv": {"folds": 3, "gap": 1}}
     plan = dk.validate(spec | {"analysis": {"type": "score", "permutations": 19}}, data=data)
     ((_, orders),) = null_orders(plan.studies[0].splitter, 19)
-    by_fold = orders.reshape(19, 3, 200)
-    assert (np.diff(by_fold) % 200 == 1).all() and (by_fold // 200 == [[0], [1], [2]]).all()
+    assert (np.sort(orders) == np.arange(600)).all() and (
+        orders // 200 == np.arange(600) // 200
+    ).all()
+    assert 0.9 < (np.diff(orders) == 1).mean() < 0.99
     scores = [
         r2(dk.run(spec, data=dk.Recording(data.data, data.target[:, order], bin=0.05)))
         for order in (np.arange(600), *orders)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from decodekit.numerics.runs import run_lengths, run_starts
+from decodekit.numerics.runs import run_lengths
 
 # A step is a jump if it is this many times the size that 95% of the steps that move stay under.
 JUMP = 5
@@ -31,7 +31,7 @@ def frozen(values: np.ndarray, steps: np.ndarray, dt: float, after: float | None
     A rest begins and ends smoothly, and is like other rests. `after` replaces that judgement by a
     number of seconds.
     """
-    starts = run_starts(np.r_[0, np.cumsum(steps != 0)])
+    starts = np.flatnonzero(np.r_[True, (values[1:] != values[:-1]).any(axis=1)])
     lengths = run_lengths(starts, len(values))
     if after is not None:
         return ((lengths > 1) & (lengths * dt >= after)).repeat(lengths)

@@ -54,11 +54,11 @@ class NetworkRegressor(Regressor):
         return self.network_.tables()
 
     def get_state(self) -> dict[str, Any]:
-        return super().get_state() | {"network_": self.network_.whole_state()}
+        return super().get_state() | {"network_": self.network_.get_state()}
 
     def set_state(self, state: dict[str, Any], version: int) -> None:
         network = copy(self.network)
-        network.restore(state["network_"], version)
+        network.set_state(state["network_"], version)
         super().set_state(state | {"network_": network}, version)
 
 

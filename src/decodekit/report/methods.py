@@ -48,6 +48,9 @@ def methods(results: Results) -> str:
         sentences.append(
             "Where labels were clustered in time, scores were also compared with those of the same "
             "predictions against the labels of neighbouring trials."
+            if all(dataset["classes"] for dataset in record["datasets"])
+            else "Scores were also compared with those of the same predictions against the "
+            "target's values at neighbouring times."
         )
     if "p" in results.summary and results.summary["p"].notna().any():
         nulls = " or ".join(dict.fromkeys(map(_null, record["datasets"])))
@@ -67,7 +70,7 @@ def methods(results: Results) -> str:
 
 def _null(dataset: dict[str, Any]) -> str:
     if dataset.get("shifts"):
-        return "the target's values were shifted circularly in time within each fold"
+        return "the target's values were shifted circularly in time within stretches of each fold"
     subject = "the target's values" if "target" in dataset else "the labels"
     return f"{subject} were permuted" + " among neighbours in time" * bool(
         dataset.get("follows_time")

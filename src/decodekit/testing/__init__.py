@@ -175,7 +175,7 @@ def check_dataset(subject: Subject) -> None:
     first, second = (conform(subject.choice.build().load(Request()), Request()) for _ in range(2))
     decoded = [one.labels if one.target is None else one.target for one in (first, second)]
     assert decoded[0] is not None, "it gives no labels or target by default"
-    np.testing.assert_array_equal(*decoded, err_msg="two loads gave different labels")
+    np.testing.assert_array_equal(decoded[0], decoded[1], err_msg="two loads gave different labels")
     assert np.array_equal(first.data, second.data), "two loads gave different data"
 
 

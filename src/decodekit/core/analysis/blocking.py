@@ -112,7 +112,7 @@ class Blocking:
             demands=self.demands, split=split, folds=folds, windows=tuple(windows), **fields
         )
         block.fits = len(windows) * len(folds) * block.n_labelings * self._fits_per_fold
-        block.is_tuned, block.threadsafe = self.pipeline.is_tuned, self.pipeline.is_stacked
+        block.is_tuned, block.threadsafe = self.pipeline.is_tuned, self.pipeline.is_threadsafe
         return block
 
     def _window_pieces(self, n_labelings: int = 0) -> Iterator[tuple[int, Sequence[Window]]]:

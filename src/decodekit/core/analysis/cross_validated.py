@@ -1,7 +1,7 @@
 """The base of analyses that cross-validate a decoder."""
 
 from collections.abc import Hashable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from decodekit.core.evaluation.study import Study, Window
 from decodekit.core.splitting.folds import Split
 from decodekit.core.splitting.notes import notes_on
 from decodekit.core.splitting.nulls import exchange_for
+from decodekit.core.splitting.rotation import Rotation
 from decodekit.core.splitting.splitter import Splitter
 from decodekit.errors import Unsuitable
 
@@ -94,10 +95,11 @@ class CrossValidated(Analysis):
         """What drift alone scores; None where it cannot matter."""
         splitter = problem.splitter
         may_matter = splitter.schedule.is_clustered or study.needs_null
-        if splitter.confound or splitter.shifts or not may_matter:
+        if splitter.confound or not may_matter:
             return None
         if splitter not in self._made:
-            self._made[splitter] = {s.repeat: exchange_for(splitter, s, 1) for s in splitter.splits}
+            null_for: Any = Rotation.of if splitter.shifts else partial(exchange_for, count=1)
+            self._made[splitter] = {s.repeat: null_for(splitter, s) for s in splitter.splits}
         exchanges = self._made[splitter]
         if problem.rows is not None:
             exchanges = {repeat: one.among(problem.rows) for repeat, one in exchanges.items()}

@@ -1,5 +1,6 @@
 """Applies a request to data whose target is a series: over a recording, or within trials."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -56,9 +57,8 @@ def over_time(
         edges = clock.edges[is_kept]
         drop(touched(edges, edges + clock.bin, source.invalid), "the time is marked invalid")
     if isinstance(source, Spikes) and source.observed is not None:
-        edges = clock.edges[is_kept]
-        seen = [covered(edges, edges + clock.bin, source.observed[row]) for row in channels.rows]
-        drop(_either_axis(~np.column_stack(seen), channels, "not observed")[0], "not observed")
+        unseen = _unobserved(source.observed, channels.rows, clock.edges[is_kept], clock.bin)
+        drop(_either_axis(unseen, channels, "not observed")[0], "not observed")
 
     read = np.flatnonzero(is_kept)
     activity = bins.read(read, channels, request.kind)
@@ -197,6 +197,19 @@ def _spans(
     is_known = np.isfinite(spans).all(axis=1)
     rows.drop(~is_known, "its start or stop has no valid time", "intervals")
     return spans[is_known], rows.dropped
+
+
+def _unobserved(
+    observed: Sequence[np.ndarray], rows: np.ndarray, edges: np.ndarray, bin: float
+) -> np.ndarray:
+    """Bins x channels. Most channels have the same intervals."""
+    known: dict[bytes, np.ndarray] = {}
+    columns = []
+    for intervals in (np.asarray(observed[row], float) for row in rows):
+        if (key := intervals.tobytes()) not in known:
+            known[key] = ~covered(edges, edges + bin, intervals)
+        columns.append(known[key])
+    return np.array(columns).T
 
 
 def _either_axis(

@@ -33,6 +33,7 @@ class Info:
     device: str = "cpu"
     classes: np.ndarray | None = None  # of the whole dataset, whichever of them this fit sees
     target: TargetKind = "classes"
+    n_outputs: int = 1  # of a continuous target, those that vary
     starts: np.ndarray | None = None  # of a series, whose rows are bins: where each segment begins
 
     @property

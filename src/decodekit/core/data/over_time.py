@@ -21,6 +21,7 @@ from decodekit.io.limits import require
 from decodekit.io.scratch import allocate
 from decodekit.numerics.runs import run_ends, run_lengths, run_starts, unbroken
 
+WINDOW_BINS = 256
 LONG_SILENCE = 10.0  # seconds
 BYTES_PER_BIN = 200  # of its time, its target and what they are made from
 
@@ -52,16 +53,24 @@ class SpikeBins:
 
     def read(self, kept: np.ndarray, channels: Selection, kind: Kind | None) -> Activity:
         starts, bin = self.clock.edges[kept], self.clock.bin
-        data, census = counted(self.source, channels.rows, starts, bin, 1)
+        # Neighbouring bins are counted in windows, which spares a search for each edge.
+        first, _ = run_ends(unbroken(kept, self.clock.segments))
+        width = int(min(WINDOW_BINS, len(kept) / len(np.unique(first))))
+        places = (np.arange(len(kept)) - first) % width
+        windows, census = counted(self.source, channels.rows, starts[places == 0], bin, width)
+        data = allocate((len(kept), len(channels.rows)), windows.dtype)
+        firsts = np.flatnonzero(places == 0)
+        for window, at, count in zip(windows, firsts, run_lengths(firsts, len(kept)), strict=True):
+            data[at : at + count] = window[:, :count].T
         census.check(starts, starts, starts + bin, bin)
         faults = {
             f"it is outside the spikes, which span {span(census.ends)}": census.outside(
                 starts, starts + bin
             ),
-            "every channel is silent, so recording had paused": _paused(data[:, :, 0], bin),
+            "every channel is silent, so recording had paused": _paused(data, bin),
         }
         notes = census.notes(starts, starts + bin, bin, "", "bins")
-        return Activity(data[:, :, 0], kind or "counts", faults, tuple(notes))
+        return Activity(data, kind or "counts", faults, tuple(notes))
 
 
 class SampleBins:

@@ -43,6 +43,11 @@ class Target(ABC):
         """The trials that have a value."""
         return np.arange(len(self.encoded))
 
+    @property
+    def n_varying(self) -> int:
+        """How many of its outputs are not constant."""
+        return 1
+
     def for_stages(self, values: np.ndarray) -> np.ndarray:
         """The classes that selectors and denoisers get for these training trials."""
         return values

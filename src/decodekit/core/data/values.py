@@ -32,8 +32,7 @@ class Values(Target):
     @classmethod
     def of(cls, values: np.ndarray, outputs: tuple[str, ...], period: float | None) -> Self:
         target = cls(np.ascontiguousarray(values, float).reshape(len(values), -1), outputs, period)
-        known = target.encoded[target.rows]
-        if not len(known) or not np.ptp(known, axis=0).any():
+        if not len(target.rows) or not target.n_varying:
             raise DecodekitError("the target never changes", key="target")
         return target
 
@@ -58,6 +57,10 @@ class Values(Target):
     @property
     def n_outputs(self) -> int:
         return self.encoded.shape[1] * (2 if self.period else 1)
+
+    @cached_property
+    def n_varying(self) -> int:
+        return int(np.count_nonzero(np.ptp(self.encoded[self.rows], axis=0)))
 
     def for_stages(self, values: np.ndarray) -> np.ndarray:
         points = as_points(values.reshape(len(values), -1), self.period)

@@ -110,6 +110,12 @@ class Pipeline:
         tuned_upstream = any(choice.tuned for choice in self.upstream)
         return self.has_stacked_decoder and self.first_fitted is None and not tuned_upstream
 
+    @property
+    def is_threadsafe(self) -> bool:
+        decoder: Any = self.decoder and self.decoder.example
+        is_plain_series = isinstance(decoder, SeriesDecoder) and self.first_fitted is None
+        return self.is_stacked or (is_plain_series and decoder.threadsafe)
+
     def for_target(self, target: TargetKind) -> "Pipeline":
         """With the decoder in its form for this kind of target."""
         if self.decoder is None or target == "classes":

@@ -152,6 +152,7 @@ class Study:
             groups=None if groups is None else groups[rows],
             device=self.device,
             classes=self.target.classes,
+            n_outputs=self.target.n_varying,
         )
 
     def size(self, window: Window) -> Size:
@@ -250,7 +251,7 @@ def _fingerprint(trials: Trials) -> str:
     # A recording's table only repeats its onsets and segments, and is long.
     is_uncut = isinstance(trials, Bins) and not trials.within_trials
     tables = ["" if is_uncut else _table_text(trials.table), _table_text(trials.channels)]
-    parts = [trials.data, trials.labels, trials.onsets, facts, trials.simultaneous, *tables]
+    parts: list = [trials.data, trials.labels, trials.onsets, facts, trials.simultaneous, *tables]
     if trials.target is not None:
         parts += [trials.target, trials.outputs, getattr(trials, "segments", None)]
     return digest(*parts)

@@ -92,7 +92,7 @@ def read_model(folder: Path) -> tuple[list, list[dict], dict]:
 
 
 def _saved(stage: Stage, arrays: Arrays) -> dict[str, Any]:
-    state = stage.whole_state()
+    state = stage._whole_state()
     simplified = partial(_simplified, plugin_class=_class_of(stage))
     return {"state_version": stage.state_version, "state": encode(state, arrays, simplified)}
 
@@ -108,7 +108,7 @@ def _loaded(entry: dict[str, Any], arrays: Arrays) -> Stage:
             f"a form that {choice.plugin.version} cannot read; upgrade {entry['package']}"
         )
     state = decode(entry.pop("state"), arrays, partial(_restored, plugin_class=choice.cls))
-    stage.restore(state, version)
+    stage._restore(state, version)
     return stage
 
 

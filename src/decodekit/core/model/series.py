@@ -16,7 +16,6 @@ from decodekit.core.model.model import Model
 from decodekit.core.model.new_files import read_new
 from decodekit.core.model.new_trials import Layout
 from decodekit.core.model.stream import checked_samples, passed_through
-from decodekit.core.model.value_profile import as_stretches
 from decodekit.core.stages.series import SeriesDecoder
 from decodekit.core.stages.transformers import Transformer
 from decodekit.errors import DecodekitError
@@ -94,7 +93,7 @@ class SeriesModel(Model):
             raise DecodekitError(f"{self.entries[-1]['type']} gives no posteriors")
 
     def _series(self, bins: Bins) -> tuple[Any, np.ndarray]:
-        self.layout.profile.check(as_stretches(bins.data))
+        self.layout.profile.check_series(bins.data)
         activity: Any = TrialView(bins.data, np.arange(len(bins)))
         return self.transform(activity), run_starts(bins.segments)
 

@@ -8,7 +8,7 @@ from decodekit.core.data.view import as_float
 from decodekit.errors import DecodekitError
 
 VALUES_READ = 2**18
-STRETCH_BINS = 50
+STRETCH_BINS, FIRST_BINS = 50, 200
 ENOUGH_TRIALS = 10
 # So many values above zero have no common divisor by chance.
 ENOUGH_VALUES = 30
@@ -54,6 +54,14 @@ class ValueProfile:
                 f"the data is not in the unit that the model was fitted on: {difference}. "
                 "Convert it, or fit the model on data in this unit"
             )
+
+    def check_series(self, bins: np.ndarray) -> None:
+        """Another unit shows from the start, and a burst of activity does not."""
+        self.check_counts(_sample(stretches := as_stretches(bins)))
+        length = max(1, min(len(bins), FIRST_BINS) // ENOUGH_TRIALS)
+        first = bins[: length * min(len(bins), ENOUGH_TRIALS)].reshape(-1, length * bins[0].size)
+        if self._difference(as_float(first)):
+            self.check(stretches)
 
     def _difference(self, sample: np.ndarray) -> str:
         new = self._of_sample(sample)

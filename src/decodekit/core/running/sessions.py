@@ -44,7 +44,8 @@ class Sessions:
             )
         distinct = [study for study in members if study not in self.repeats]
         pooled = sum(study.splitter.schedule.clustering for study in distinct)
-        if len(distinct) > 1 and pooled > POOLED_CLUSTERING * np.sqrt(len(distinct)):
+        is_smooth = any(study.splitter.shifts for study in distinct)
+        if len(distinct) > 1 and (is_smooth or pooled > POOLED_CLUSTERING * np.sqrt(len(distinct))):
             for study in distinct:
                 study.needs_null = True
 

@@ -15,7 +15,7 @@ from decodekit.core.basics.seeds import Purpose, derived_seed
 from decodekit.core.splitting import sampling, stretches
 from decodekit.core.splitting.folds import UNUSED, Split
 from decodekit.core.splitting.grouping import crossed
-from decodekit.core.splitting.pace import shifted
+from decodekit.core.splitting.rotation import Rotation
 from decodekit.core.splitting.splitter import Splitter
 from decodekit.numerics.classes import codes_of, permutations_within
 
@@ -69,8 +69,7 @@ def null_orders(splitter: Splitter, count: int) -> list[tuple[Split, np.ndarray]
     """`count` orders, gathered by the split that suits them."""
     split = splitter.splits[0]
     if splitter.shifts:
-        seed = derived_seed(splitter.seed, Purpose.PERMUTATIONS)
-        return [(split, shifted(splitter.order, _pieces_to_shift(splitter, split), count, seed))]
+        return [(split, Rotation.of(splitter, split).orders(count, Purpose.PERMUTATIONS))]
     exchange = exchange_for(splitter, split, count)
     orders = exchange.orders(count, Purpose.PERMUTATIONS)
     if exchange.keeps_folds and not splitter.cv.balance:
@@ -84,14 +83,6 @@ def null_orders(splitter: Splitter, count: int) -> list[tuple[Split, np.ndarray]
             own = splitter.split(strata, repeat=0, kept=_in_true_shares(splitter, strata))
         by_split.setdefault(own.partition, (own, []))[1].append(order)
     return [(own, np.array(some)) for own, some in by_split.values()]
-
-
-def _pieces_to_shift(splitter: Splitter, split: Split) -> np.ndarray:
-    """Each fold's test rows; and those that are only trained on, in as many pieces."""
-    pieces, others = split.fold_of.copy(), splitter.order[splitter.trains_only[splitter.order]]
-    count = pieces.max() + 1
-    pieces[others] = count + stretches.even(len(others), count)
-    return pieces
 
 
 def is_thinned(splitter: Splitter, count: int) -> bool:

@@ -15,7 +15,7 @@ from decodekit.numerics.runs import run_starts
 FORGOTTEN = 0.1  # the autocorrelation at the end of the gap
 LONGEST_GAP = 0.1  # as a share of the recording
 # A target that is still this much like itself after the longest gap has too few independent values.
-TOO_SLOW = np.exp(-1)
+FADED = np.exp(-1)
 FEWEST_PAIRS = 0.05  # a lag counts if this share of the rows have a partner at it
 SMOOTH = 1.65  # standard errors by which neighbours within a stretch resemble each other
 
@@ -25,11 +25,13 @@ class Pace:
     """Of a target whose neighbours in time are alike, so that its folds must be contiguous.
 
     gap: in seconds, or in trials where `in_seconds` is false.
+    memory: the rows after which its autocorrelation is below 1 / e.
     shifts: it is smooth, so the null shifts it. Otherwise neighbours may trade values.
     """
 
     gap: float
     in_seconds: bool
+    memory: int
     shifts: bool
     is_too_slow: bool
 
@@ -50,8 +52,8 @@ def of_series(target: Target, timeline: Timeline, bin: float, gap: float | None)
     # Long pauses are shortened, so that the work follows the number of bins.
     pause = max(1, 4 * len(order) // max(1, int((steps > 1).sum())))
     places = np.r_[0, np.cumsum(steps.clip(max=pause))]
-    lag, is_too_slow = _memory(_points(target, order), places)
-    return Pace(lag * bin if gap is None else gap, True, True, is_too_slow)
+    lag, memory, is_too_slow = _memory(_points(target, order), places)
+    return Pace(lag * bin if gap is None else gap, True, memory, True, is_too_slow)
 
 
 def of_trials(
@@ -65,29 +67,12 @@ def of_trials(
         return None
     if schedule.is_sorted and not timeline.is_certain and _is_sorted(points):
         return None
-    lag, is_too_slow = _memory(points, np.arange(len(order)))
+    lag, memory, is_too_slow = _memory(points, np.arange(len(order)))
     shifts = _is_smooth(points)
     if timeline.onsets is None:
-        return Pace(lag, False, shifts, is_too_slow and shifts)
+        return Pace(lag, False, memory, shifts, is_too_slow and shifts)
     seconds = lag * float(np.median(np.diff(timeline.onsets[order])))
-    return Pace(seconds if gap is None else gap, True, shifts, is_too_slow and shifts)
-
-
-def shifted(order: np.ndarray, pieces: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """`count` x rows: orders that rotate each piece of time by its own random amount.
-
-    One rotation of the whole would tear a trend from the drift that shares it, and make p too
-    small. So would leaving out the short shifts: the true order must be one among equals.
-    """
-    orders, rng = (
-        np.tile(np.arange(len(pieces), dtype=np.int32), (count, 1)),
-        np.random.default_rng(seed),
-    )
-    for piece in np.unique(pieces[order]):
-        rows = order[pieces[order] == piece]
-        for one, shift in zip(orders, rng.integers(len(rows), size=count), strict=True):
-            one[rows] = np.roll(rows, shift)
-    return orders
+    return Pace(seconds if gap is None else gap, True, memory, shifts, is_too_slow and shifts)
 
 
 def _points(target: Target, order: np.ndarray) -> np.ndarray:
@@ -95,8 +80,8 @@ def _points(target: Target, order: np.ndarray) -> np.ndarray:
     return points - points.mean(axis=0)
 
 
-def _memory(points: np.ndarray, places: np.ndarray) -> tuple[int, bool]:
-    """The lag at which the centred points forget themselves, and whether that is too late."""
+def _memory(points: np.ndarray, places: np.ndarray) -> tuple[int, int, bool]:
+    """The lags at which the centred points are forgotten and faded, and if that is too late."""
     longest = max(1, int(LONGEST_GAP * len(points)))
     size = next_fast_len(int(places[-1]) + longest + 1, real=True)
 
@@ -107,9 +92,10 @@ def _memory(points: np.ndarray, places: np.ndarray) -> tuple[int, bool]:
     lags = np.flatnonzero(pairs > FEWEST_PAIRS * len(points))
     covariances = sum(map(products, points.T))[lags] / pairs[lags]  # type: ignore[index]
     likeness = covariances / covariances[0]
-    forgotten = lags[likeness < FORGOTTEN]
-    is_too_slow = likeness.min() > TOO_SLOW and 2 * lags[-1] > longest
-    return int(forgotten[0] if len(forgotten) else lags[-1]), bool(is_too_slow)
+    forgotten, faded = (
+        int(lags[likeness < low].min(initial=lags[-1])) for low in (FORGOTTEN, FADED)
+    )
+    return forgotten, faded, bool(likeness.min() > FADED and 2 * lags[-1] > longest)
 
 
 def _is_smooth(points: np.ndarray) -> bool:

@@ -22,7 +22,7 @@ from decodekit.numerics.runs import run_lengths
 
 CHUNK_BINS = 2048  # in one push, over all lanes
 MOST_LANES = 256
-USUAL_HISTORY = 10  # bins
+USUAL_HISTORY, LONGEST_WINDOW = 10, 1000  # bins
 # A test stretch is entered with at least this much activity behind it, in bins and in seconds.
 RUN_UP_BINS, RUN_UP_SECONDS = 100, 10.0
 FEWEST_BINS = 10
@@ -121,6 +121,8 @@ class SeriesDecoder(Lookahead, Regressor):
     bin: Duration | None = None
 
     reads_lazily = True
+    # Its time goes to NumPy and it draws on no global random state, so folds may run in threads.
+    threadsafe: ClassVar[bool] = False
     # After each push its tracker has `posterior`, lanes x time x states, over the points `places_`.
     gives_posteriors: ClassVar[bool] = False
 
@@ -135,6 +137,11 @@ class SeriesDecoder(Lookahead, Regressor):
         super().check(info)
         if (self.lookahead or getattr(self, "history", None)) and not (info.bin or self.bin):
             raise Unsuitable("times are in seconds, so the bin width is needed: give `bin`")
+        if (length := self.window(info.bin or self.bin)) > LONGEST_WINDOW:
+            raise Unsuitable(
+                f"`history` and `lookahead` span {length:,} bins, and the limit is "
+                f"{LONGEST_WINDOW:,}; they are in seconds"
+            )
 
     def fit(self, X: Any, y: Any, info: Any = None, shared: dict | None = None) -> Self:
         self.bin_ = info.bin or self.bin

@@ -74,14 +74,14 @@ class Stage(BaseEstimator):
         """Become fitted, from what `get_state` returned when `state_version` was `version`."""
         self.__dict__.update(state)
 
-    def whole_state(self) -> dict[str, Any]:
+    def _whole_state(self) -> dict[str, Any]:
         """With what the base classes set, whatever the stage itself saves."""
         return self.get_state() | {
             name: vars(self)[name] for name in BASE_STATE if name in vars(self)
         }
 
-    def restore(self, state: dict[str, Any], version: int) -> None:
-        """The inverse of `whole_state`."""
+    def _restore(self, state: dict[str, Any], version: int) -> None:
+        """The inverse of `_whole_state`."""
         self.__dict__.update({name: state.pop(name) for name in BASE_STATE if name in state})
         self.set_state(state, version)
 

@@ -85,10 +85,10 @@ class Windowed(SeriesDecoder):
         return self.inner.tables()
 
     def get_state(self) -> dict[str, Any]:
-        return super().get_state() | {"inner": self.inner.whole_state()}
+        return super().get_state() | {"inner": self.inner._whole_state()}
 
     def set_state(self, state: dict[str, Any], version: int) -> None:
-        self.inner.restore(state.pop("inner"), version)
+        self.inner._restore(state.pop("inner"), version)
         super().set_state(state, version)
 
     @staticmethod

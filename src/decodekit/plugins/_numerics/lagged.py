@@ -1,7 +1,6 @@
 """Least squares on the latest bins of every channel, without forming all of those windows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,28 +12,28 @@ CHUNK_BINS = 1024
 ROUNDING = 1e-6  # of products in single precision. So much penalty is always added.
 
 
-@dataclass(eq=False)
 class Lagged:
     """The z-scored windows of the bins `rows`: the latest bin first, and 0 before a segment."""
 
-    series: Series
-    rows: np.ndarray
-    n_lags: int
+    def __init__(self, series: Series, rows: np.ndarray, n_lags: int) -> None:
+        # Not the series itself, which holds this: the cycle would keep large matrices alive.
+        self.activity, self.ages, self.moments = series.activity, series.ages, series.moments
+        self.rows, self.n_lags = rows, n_lags
 
     def windows(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Some of `rows` at a time, with their rows x (lags x channels)."""
-        (mean, gain), lags = self.series.moments, np.arange(self.n_lags)
+        (mean, gain), lags = self.moments, np.arange(self.n_lags)
         for some in np.split(rows, np.flatnonzero(np.diff(rows // CHUNK_BINS)) + 1):
             first = max(0, some[0] - self.n_lags + 1)
             bins = np.zeros((some[-1] - first + 2, len(mean)), np.float32)
-            bins[:-1] = (self.series.activity[first : some[-1] + 1] - mean) * gain
-            is_known = lags <= self.series.ages[some, None]
+            bins[:-1] = (self.activity[first : some[-1] + 1] - mean) * gain
+            is_known = lags <= self.ages[some, None]
             places = np.where(is_known, some[:, None] - first - lags, -1)
             yield some, bins.take(places, axis=0).reshape(len(some), -1)
 
     def products(self, points: np.ndarray) -> np.ndarray:
         """Windows' x [points, 1]. The first call also gathers what `gram` needs."""
-        n_channels, is_first = self.series.activity.shape[1], "_latest" not in vars(self)
+        n_channels, is_first = self.activity.shape[1], "_latest" not in vars(self)
         total = np.zeros((points.shape[1] + 1 + n_channels * is_first, self.n_lags * n_channels))
         for rows, windows in self.windows(self.rows):
             columns = [points[rows], np.ones((len(rows), 1)), windows[:, : n_channels * is_first]]
@@ -47,7 +46,7 @@ class Lagged:
     def gram(self) -> np.ndarray:
         """Windows' x windows. A step back in both lags changes a block only at the ends of runs."""
         step, size = self._latest.shape
-        begins = np.r_[True, np.diff(self.rows) > 1] | (self.series.ages[self.rows] == 0)
+        begins = np.r_[True, np.diff(self.rows) > 1] | (self.ages[self.rows] == 0)
         gram = np.zeros((size, size))
         for sign, is_edge, part in (
             (1, begins, slice(step, None)),

@@ -51,7 +51,8 @@ def _in_trials(path: str, data: np.ndarray, others: dict[str, np.ndarray]) -> Be
 
 def _in_a_recording(path: str, data: np.ndarray, others: dict[str, np.ndarray]) -> Beside | None:
     """Series of the data's length, or else those that have a clock of their own."""
-    lengths, clocks = {}, {}
+    lengths: dict[str, int] = {}
+    clocks: dict[int, str] = {}
     for name, array in others.items():
         length = max(array.shape, default=0)
         if array.ndim > 2 or length < FEWEST_SAMPLES or array.size > MOST_OUTPUTS * length:

@@ -55,6 +55,7 @@ class TuningCurves(Regressor):
 
     def check(self, info: Info) -> None:
         super().check(info)
+        self._places_along(info.n_outputs)
         if self.noise == "poisson" and info.signed:
             raise Unsuitable("Poisson noise needs non-negative input, but its input is signed")
 
@@ -119,14 +120,17 @@ class TuningCurves(Regressor):
         return posterior @ self.places_.astype(np.float32), posterior
 
     def _cells(self, values: np.ndarray) -> Cells:
-        varies = np.ptp(values, axis=0) > 0
-        count = self.places or USUAL_PLACES.get(max(1, varies.sum()), MOST_PLACES)
-        if count ** int(varies.sum()) > MOST_PLACES:
-            raise DecodekitError(
-                f"a grid over {varies.sum()} outputs would have more than {MOST_PLACES:,} cells; "
+        count = self._places_along(max(1, int(np.count_nonzero(np.ptp(values, axis=0)))))
+        return Cells(values, count, self.space_["period"])
+
+    def _places_along(self, n_outputs: int) -> int:
+        count = self.places or USUAL_PLACES.get(n_outputs, MOST_PLACES)
+        if count**n_outputs > MOST_PLACES:
+            raise Unsuitable(
+                f"a grid over {n_outputs} outputs would have more than {MOST_PLACES:,} cells; "
                 "give fewer `places`, or decode fewer outputs at once"
             )
-        return Cells(values, count, self.space_["period"])
+        return count
 
     def _smoothed(self, by_cell: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         sds = [self.smoothing * (count > 1) for count in shape]
@@ -160,7 +164,7 @@ class Bayes(History, SeriesDecoder, TuningCurves):
         of 1 to 50 bins decodes the training bins best.
     """
 
-    gives_posteriors = True
+    gives_posteriors = threadsafe = True
 
     def regressor(self, target: str) -> Regressor:
         own = {name: getattr(self, name) for name in TuningCurves.__annotations__}

@@ -68,6 +68,8 @@ class Kalman(SeriesDecoder):
     process_noise: PositiveFloat = 1.0
     clip: bool = True
 
+    threadsafe = True
+
     def memory(self, size: Size) -> int:
         return 40 * size.channels**2 + 40_000 * size.channels + 200 * size.trials * size.classes
 

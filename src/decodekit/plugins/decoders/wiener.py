@@ -55,6 +55,8 @@ class Wiener(History, SeriesDecoder):
     alpha: NonNegativeFloat | Literal["auto"] = 0.0
     clip: bool = True
 
+    threadsafe = True
+
     def memory(self, size: Size) -> int:
         n_weights = self.window(size.bin) * size.channels
         matrices = 4 if self.alpha == "auto" else 3
