@@ -3,6 +3,7 @@
 All are of simulated data. `models-1` has every stage, fitted on `example_trials()`, with those
 trials and each model's output in `expected.npz` and its predictions in `labels.npz`. The models in
 `from-file-N` were fitted on `session.npz`, and `labels.json` has their predictions for it.
+`numbers-N` has every decoder of continuous targets, with its input and output in `expected.npz`.
 """
 
 import json
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.metrics import r2_score
 from support import PLAIN_ESTIMATORS, built_in, gaussian
 
 import decodekit as dk
@@ -76,10 +78,27 @@ def test_stored_results_open_whole_and_draw(folder, main, tmp_path):
     assert "by chance" in (tmp_path / "copy/report.html").read_text()
 
 
+@folders("numbers-*/*/")
+def test_a_stored_model_of_numbers_gives_its_stored_output(folder):
+    model, stored = dk.load_model(folder), np.load(folder.parent / "expected.npz")
+    X = stored[folder.name.partition("-")[0]]
+    np.testing.assert_allclose(model.predict(X), stored[folder.name], atol=2e-3)
+
+
+@folders("series-results-*")
+def test_stored_results_of_a_series_open_whole_and_draw(folder):
+    stored = dk.read_results(folder)
+    true, predicted = (stored.predictions[name] for name in ("target", "predicted"))
+    assert stored.summary["mean"][0] == pytest.approx(r2_score(true, predicted))
+    assert set(stored.tables) == {path.stem for path in folder.glob("tables/*.csv")}
+    assert len(stored.plot()) == 5
+
+
 def test_the_current_formats_and_every_stage_are_stored():
     assert (STORED / f"results-{results.FORMAT_VERSION}").is_dir()
     assert (STORED / f"from-file-{model_files.FORMAT_VERSION}").is_dir()
     models = {path.name for path in STORED.glob("models-*/*/")}
+    models |= {path.name.partition("-")[2] for path in STORED.glob("numbers-*/*/")}
     assert models == {
         name for kind in ("selector", "denoiser", "decoder") for name in built_in(kind)
     }

@@ -116,6 +116,16 @@ def test_trials_that_are_stored_sorted_are_dealt_as_if_they_were_not():
     assert r2(results) > 0.8 and "sorted by the target" in repr(results)
 
 
+def test_a_fold_in_which_the_animal_rests_does_not_wreck_the_interval():
+    data = example_recording()
+    resting = data.target * np.where(np.arange(600) < 100, 1e-3, 1)
+    results = dk.run(
+        {"decoder": "kalman", "cv": {"folds": 6}}, data=dk.Recording(data.data, resting, bin=0.05)
+    )
+    assert results.scores.query("metric == 'r2'")["score"].mean() == pytest.approx(r2(results)[0])
+    assert r2(results, "ci_low") > 0
+
+
 def test_transfer_between_times_of_a_recording():
     transfer = {
         "type": "transfer",

@@ -76,6 +76,9 @@ def test_inspect_offers_the_series_and_its_spec_runs_fits_and_predicts(nwb_file,
     assert main("fit", "spec.yaml", "--out", "model")[0] == 0
     header, *lines = main("predict", "model", nwb_file)[1].splitlines()
     assert header == "time,head_1,head_2" and len(lines) > 2390
+    (tmp_path / "sleep.yaml").write_text(f"dataset: {{path: {nwb_file}, intervals: [[20, 30]]}}")
+    header, *lines = main("predict", "model", "sleep.yaml")[1].splitlines()
+    assert len(lines) == 200 and lines[0].startswith("20.0,")
 
 
 @pytest.mark.parametrize("transposed", [False, True])

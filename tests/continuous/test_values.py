@@ -134,6 +134,19 @@ def test_tuning_picks_the_better_penalty():
     assert set(results.tables["tuning"]["value"]) == {"10.0"}
 
 
+def test_a_period_stays_with_what_it_describes_and_filters_may_name_the_target():
+    data = angles()
+    table = {"side": (data.target > 0).astype(int), "rt": 400 + 3 * data.target}
+    trials = dk.Trials(data.data, target=data.target, period=360, table=table)
+    periods = [
+        dk.validate({"dataset": keys, "decoder": "ridge"}, data=trials).studies[0].target.period
+        for keys in ({}, {"label": "side"}, {"target": "rt"})
+    ]
+    assert periods == [360, None, None]
+    spec = {"dataset": {"trials": {"target": {"min": 0}}}, "decoder": "ridge"}
+    assert len(dk.run(spec, data=trials).predictions) == table["side"].sum()
+
+
 def test_a_column_as_target_with_groups_and_leave_one_out():
     trials = linear(30)
     table = {"rt": trials.target, "run": np.arange(30) // 5}

@@ -26,7 +26,7 @@ def methods(results: Results) -> str:
     record = results.record
     sentences = [_data(record["datasets"])]
     for key, words in KEYS.items():
-        values = dict.fromkeys(str(d[key]) for d in record["entries"]["dataset"] if d.get(key))
+        values = dict.fromkeys(_named(d[key]) for d in record["entries"]["dataset"] if d.get(key))
         is_uncut = not any(d.get("window") for d in record["entries"]["dataset"])
         if values and not (key == "align" and is_uncut and any(map(is_series, record["datasets"]))):
             sentences.append(words.format(" or ".join(values)))
@@ -35,6 +35,9 @@ def methods(results: Results) -> str:
             _method(m, record["entries"][kind]) for m in record["methods"] if m["kind"] == kind
         ]:
             sentences.append(f"{lead} {'; '.join(used)}.")
+    has_stages = any(m["kind"] in ("selector", "preprocess", "denoiser") for m in record["methods"])
+    if has_stages and any("target" in dataset for dataset in record["datasets"]):
+        sentences.append("Any stage that learns from classes got ranges of the target as classes.")
     sentences += dict.fromkeys(_folds(d) for d in record["datasets"] if d["folds"])
     if "ci_low" in results.summary:
         facts = (one for metrics in record["metrics"].values() for one in metrics["facts"])
@@ -66,6 +69,10 @@ def methods(results: Results) -> str:
         )
     versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
     return " ".join([*sentences, f"Software: {versions}."])
+
+
+def _named(value: Any) -> str:
+    return " and ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _null(dataset: dict[str, Any]) -> str:

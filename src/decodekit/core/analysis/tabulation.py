@@ -39,7 +39,7 @@ class Tabulation:
             truth, stack = self.target.encoded[None, prediction.rows], prediction[:, :, None]
             own = []
             for fold, positions, part in stack.by_fold():
-                own.append(self.scorer.score_fold(truth[:, positions], part, self.target))
+                own.append(self.scorer.score_fold(truth[:, positions], part, self.target, truth))
                 for name, value in (_which(part) | {"fold": fold}).items():
                     self.fold_axis[name].append(value)
             means.append(self.scorer.score(truth, stack, self.target, own)[:, :, 0])

@@ -85,12 +85,11 @@ def _recording(
         *fields["excluded"],
     ]
     fields["notes"] = (*notes, *fields["notes"])
-    is_given = isinstance(source, Recording)
     return Recording(
         channels=channels.kept,
         subject=source.subject,
         numbered=source.numbered if isinstance(source, Recording) else _only_numbered(source),
-        simulated=is_given and vars(source)["simulated"],
+        simulated=isinstance(source, Recording) and source.simulated,
         **fields,
     )
 
@@ -106,9 +105,12 @@ def _trials(
     trials = Selection("trial", with_unique_ids(source.table))
     has_own = isinstance(source, Trials) and source.target is not None
     if request.target or (has_own and not request.label):
-        labels, period = None, request.period or (None if request.target else source.period)
+        labels, period = None, request.period
     else:
         labels, period = labelled(source, request)
+    if values is not None:  # a filter may name the target
+        named = values.columns.intersection(list(request.trials)).difference(trials.table.columns)
+        trials.table = trials.table.assign(**{name: values[name].array for name in named})
     trials.filter(request.trials, labels)
     if values is not None:
         trials.drop(
@@ -157,13 +159,13 @@ def _trials(
 
 def _period_of(values: pd.DataFrame, source: Trials | Uncut) -> float | None:
     """The dataset's, if the target is the angles that it describes."""
-    if not source.period:
-        return None
-    is_target = isinstance(source, Trials) and set(values) <= set(source.outputs)
-    is_label = source.labels is not None and same_angles(
-        values.iloc[:, 0], pd.Series(source.labels), source.period
-    )
-    return source.period if is_target or is_label else None
+    if isinstance(source, Trials) and source.target is not None:
+        is_described = set(values) <= set(source.outputs)
+    elif source.labels is not None:
+        is_described = same_angles(values.iloc[:, 0], pd.Series(source.labels), source.period)
+    else:
+        is_described = True
+    return source.period if is_described else None
 
 
 def _checked(source: Spikes | Signal) -> Spikes | Signal:

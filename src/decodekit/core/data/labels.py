@@ -17,7 +17,7 @@ from decodekit.core.data.columns import (
 from decodekit.core.data.request import Request
 from decodekit.core.data.trials import Trials, plain_labels
 from decodekit.core.data.uncut import Uncut
-from decodekit.errors import DecodekitError
+from decodekit.errors import DecodekitError, unknown
 
 # As a share of the period: lets -pi and pi be one class under `period: 6.283`.
 SAME_ANGLE = 1e-4
@@ -32,6 +32,7 @@ def labelled(source: Trials | Uncut, request: Request) -> tuple[pd.Series | None
         return None, request.period or source.period
     # The dataset's period describes its own labels, and not another column.
     inherits = own is None or labels is own or same_angles(labels, own, source.period)
+    inherits &= getattr(source, "target", None) is None
     period = request.period or (source.period if inherits else None)
     if period is None:
         return labels, None
@@ -48,19 +49,17 @@ def labelled(source: Trials | Uncut, request: Request) -> tuple[pd.Series | None
 def trial_values(source: Trials | Uncut, request: Request) -> pd.DataFrame | None:
     """Trials x outputs, NaN where blank, if the target is one value or vector for each trial."""
     table = source.table.reset_index(drop=True).rename(columns=str)
-    own = isinstance(source, Trials) and source.target is not None and not source.has_series
-    if own and isinstance(source, Trials):
+    if isinstance(source, Trials) and source.target is not None and not source.has_series:
         given = pd.DataFrame(source.target.reshape(len(table), -1), columns=list(source.outputs))
         table = table.assign(**given)
         if not request.target:
             return None if request.label else given.mask(np.isinf(given))
-    names = [found for name in request.targets for found in _columns_of(name, table) or [""]]
-    if not any(names):
+    found = {name: _columns_of(name, table) for name in request.targets}
+    if not any(found.values()):
         return None
-    for name in request.targets:
-        if not _columns_of(name, table):
-            column(table, name, "target")  # raises an error with the choices
-    return pd.DataFrame({name: _numbers(table[name]) for name in names})
+    for name in (name for name, columns in found.items() if not columns):
+        raise DecodekitError(unknown("column", name, table), key="target")
+    return pd.DataFrame({one: _numbers(table[one]) for some in found.values() for one in some})
 
 
 def _columns_of(name: str, table: pd.DataFrame) -> list[str]:

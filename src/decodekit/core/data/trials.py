@@ -110,6 +110,10 @@ class Trials:
         if self.labels is not None:
             self.labels = _one_per_trial(plain_labels(self.labels), n_trials, "labels")
         if self.target is not None:
+            if self.labels is not None and self.period:
+                raise DecodekitError(
+                    "`period` could describe the labels or the target; put the other in `table`"
+                )
             self.target = self._checked_target(np.asarray(self.target))
             count = 1 if self.target.ndim == 1 else self.target.shape[1]
             self.outputs = tuple(self.outputs) or output_names("target", count)

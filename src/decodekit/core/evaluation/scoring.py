@@ -143,8 +143,11 @@ class Scorer:
 
         return np.stack([whole(*numbered) for numbered in enumerate(self.metrics)], axis=-1)
 
-    def score_fold(self, truth: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
-        return np.stack([m.score_stack(truth, prediction, target) for m in self.metrics], axis=-1)
+    def score_fold(
+        self, truth: np.ndarray, prediction: Prediction, target: Target, whole: np.ndarray
+    ) -> np.ndarray:
+        scores = [metric.score_part(truth, prediction, target, whole) for metric in self.metrics]
+        return np.stack(scores, axis=-1)
 
     def mean_against(
         self, truths: np.ndarray, prediction: Prediction, target: Target

@@ -26,7 +26,7 @@ def read_new(path: Path, layout: Layout, *, same_channels: bool) -> Any:
     if not path.exists():
         raise DecodekitError(f"{path} does not exist")
     if path.suffix in (".yaml", ".yml"):
-        trials = _load(Document.read(path), layout)[1]
+        trials = _load(_with_times(Document.read(path), layout), layout)[1]
     elif path.suffix == ".npy" and Path(layout.dataset.get("path", "")).suffix != ".npy":
         array = _bare(path)
         return (
@@ -83,6 +83,16 @@ def _like_training_file(path: Path, layout: Layout) -> Trials:
     if on_label and layout.target == "classes" and trials.labels is not None:
         return conform(trials, Request(trials=on_label))
     return trials
+
+
+def _with_times(document: Document, layout: Layout) -> Document:
+    """For a series, a spec need name neither the bin nor, if it means all, the time."""
+    keys = document.content.get("dataset")
+    if layout.target == "series" and isinstance(keys, dict):
+        keys.setdefault("bin", layout.bin)
+        if not keys.keys() & {"window", "target"} and "intervals" in _time_keys(layout):
+            keys.setdefault("intervals", "all")
+    return document
 
 
 def _time_keys(layout: Layout) -> dict[str, Any]:

@@ -44,6 +44,12 @@ class Metric:
             scores[site] = self.score(target.decode(truth[site[-1]]), one)
         return scores
 
+    def score_part(
+        self, truth: np.ndarray, prediction: Prediction, target: Target, whole: np.ndarray
+    ) -> np.ndarray:
+        """As `score_stack`, of one fold, for the spread. `whole` is the truth of all folds."""
+        return self.score_stack(truth, prediction, target)
+
     def chance(self, truth: np.ndarray) -> float | None:
         """What guessing scores. None stands for the score of the best constant guess."""
         return None

@@ -82,6 +82,7 @@ class Series:
 
     def behaviour(self, name: str) -> Behaviour:
         """All of it. Its timestamps may repeat or have gaps."""
+        Behaviour(name, np.zeros((2, self.n_channels)), np.arange(2))  # refuses too many, unread
         if "timestamps" in self.group:
             times = read_array(self.group["timestamps"])
         else:

@@ -17,12 +17,19 @@ class R2(Metric):
     title = "R²"
 
     def score_stack(self, truth: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
-        true = as_points(truth, target.period)
-        errors = _summed_squares(as_points(prediction.values, target.period) - true)
-        shifted = true - true[:, :1]  # so that a constant has no variance, even by rounding
-        variance = _summed_squares(shifted - shifted.mean(axis=1, keepdims=True))
-        return (1 - errors / np.where(variance > 0, variance, np.nan)).round(12) + 0.0
+        return self.score_part(truth, prediction, target, truth)
+
+    def score_part(
+        self, truth: np.ndarray, prediction: Prediction, target: Target, whole: np.ndarray
+    ) -> np.ndarray:
+        """Against the variance of all folds: in one in which the animal rests, there is none."""
+        errors = as_points(prediction.values, target.period) - as_points(truth, target.period)
+        points = as_points(whole, target.period)
+        shifted = points - points[:, :1]  # so that a constant has no variance, even by rounding
+        variance = _mean_square(shifted - shifted.mean(axis=1, keepdims=True))
+        r2 = 1 - _mean_square(errors) / np.where(variance > 0, variance, np.nan)
+        return r2.round(12) + 0.0  # so that the mean scores 0, and not -0.000
 
 
-def _summed_squares(values: np.ndarray) -> np.ndarray:
-    return np.einsum("...md,...md->...", values, values)
+def _mean_square(values: np.ndarray) -> np.ndarray:
+    return np.einsum("...md,...md->...", values, values) / values.shape[-2]
