@@ -44,7 +44,7 @@ from .core.stages.stacked import LinearDecoder, StackedDecoder
 from .core.stages.stage import Stage
 from .core.stages.transformers import Denoiser, Selector
 from .core.stages.windowed import WindowTracker
-from .errors import DecodekitError, JobsFailed, Unsuitable
+from .errors import DecodekitError, JobsFailed, UnknownSeries, Unsuitable
 
 __version__: str
 __all__ = [
@@ -92,6 +92,7 @@ __all__ = [
     "Study",
     "Target",
     "Trials",
+    "UnknownSeries",
     "Unsuitable",
     "WindowTracker",
     "decoder",

@@ -23,6 +23,10 @@ class Unsuitable(DecodekitError):
     """This stage or analysis cannot work on this input. A run skips the row and lists why."""
 
 
+class UnknownSeries(DecodekitError):
+    """The data has no behavioural series of this name, as opposed to one that cannot be read."""
+
+
 class JobsFailed(RuntimeError):
     """Some of a run's jobs failed. `results` holds the rows that they did not touch, or is None."""
 

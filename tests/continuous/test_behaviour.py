@@ -54,7 +54,7 @@ def test_spikes_are_counted_in_the_intervals_and_they_are_segments(tmp_path):
     edges = [np.arange(2, 7.1, 0.25), np.arange(30, 40.1, 0.25)]
     expected = [np.concatenate([np.histogram(train, e)[0] for e in edges]) for train in trains]
     assert recording.data.tolist() == np.array(expected).tolist()
-    assert np.bincount(recording.segments).tolist() == [20, 40]
+    assert recording.segments.tolist() == [1] * 20 + [0] * 40
 
 
 def test_a_table_of_intervals_takes_trial_filters(tmp_path):
@@ -84,7 +84,7 @@ def test_a_lost_tracker_is_excluded_and_breaks_the_recording(tmp_path, fault):
     centres, values = scored(recording)
     np.testing.assert_allclose(values, wave(centres), atol=0.1)
     assert not ((recording.times > 24.1) & (recording.times < 26.8)).any()
-    assert len(centres) >= 565 and recording.segments.max() == 1
+    assert len(centres) >= 565 and recording.runs.max() == 1
     assert fault in reasons(recording)
 
 
@@ -92,7 +92,7 @@ def test_dropped_frames_are_not_scored_but_stay_as_history(tmp_path):
     times = np.arange(0, DURATION, 1 / 37)
     is_lost = np.arange(len(times)) % 50 == 25
     recording = loaded(tmp_path, times, np.where(is_lost, np.nan, wave(times)))
-    assert recording.segments.max() == 0
+    assert recording.runs.max() == 0
     assert np.isnan(recording.target[0, (times[is_lost] / 0.1).astype(int)]).all()
     np.testing.assert_allclose(scored(recording)[1], wave(scored(recording)[0]), atol=0.15)
 
@@ -199,7 +199,7 @@ def test_invalid_times_are_breaks(tmp_path):
     invalid = {"start_time": [10.0], "stop_time": [12.0]}
     path, _ = session(tmp_path, tables={"intervals/invalid_times": invalid})
     recording = dk.load(path, target="position", bin=0.1)
-    assert (len(recording), recording.segments.max()) == (579, 1)
+    assert (len(recording), recording.runs.max()) == (579, 1)
     assert recording.excluded.to_numpy().tolist() == [
         ["span", "10 to 12 s", "the time is marked invalid"]
     ]
@@ -215,3 +215,92 @@ def test_the_real_frozen_tracker_is_found_and_nothing_else(real_data, tmp_path):
     recording = dk.load(tmp_path / "a.npz", target="xy", target_times="t", **keys)
     assert [recording.start, recording.times[-1]] == pytest.approx([4422.9, 5382.1], abs=0.2)
     assert np.isnan(recording.target[0]).sum() < 10
+
+
+def conformed(target, dt=1 / 30, **keys):
+    """Of a target on the data's own clock."""
+    X = np.random.default_rng(0).poisson(1, (2, np.shape(target)[-1]))
+    spec = {"dataset": keys, "decoder": "kalman"}
+    return dk.validate(spec, data=dk.Recording(X, target, bin=dt)).studies[0]
+
+
+STAND_INS = {
+    "before the tracker starts": (2, 0, lambda t: t < 900),
+    "at the camera's edge": (2, 1023, lambda t: (t >= 2000) & (t < 2015)),
+    "for one frame": (2, 1023, lambda t: t == 2000),
+    "often": (2, -1, lambda t: t % 30 > 27),
+    "in one output": (1, -1, lambda t: t % 400 > 384),
+}
+
+
+@pytest.mark.parametrize("when", STAND_INS)
+def test_a_trackers_stand_ins_are_excluded(when):
+    (n_outputs, value, is_lost), frames = STAND_INS[when], np.arange(6000)
+    path = np.array([wave(frames / 30), wave(frames / 41)])[:n_outputs]
+    study = conformed(np.where(is_lost(frames), value, path))
+    known = np.rint(study.trials.onsets[study.target.rows] * 30)
+    assert known.tolist() == frames[~is_lost(frames)].tolist()
+
+
+@pytest.mark.parametrize("period", [None, 2 * np.pi])
+def test_a_stand_in_does_not_hide_an_angle(period):
+    frames = np.arange(6000)
+    heading = np.where((frames == 77) | (frames % 900 > 884), -1, frames / 23 % (2 * np.pi))
+    study = conformed(heading, period=period)
+    assert study.target.period == 2 * np.pi and len(study.target.rows) == np.sum(heading >= 0)
+
+
+def test_good_behaviour_is_kept_whole():
+    rng, lap = np.random.default_rng(0), np.r_[np.linspace(0, 200, 200), np.full(50, 200.0)]
+    bouts = np.arange(6000) // 150 % 2 * (20 + rng.normal(size=6000))
+    for target in (
+        np.tile(lap, 24),
+        30 + np.tile(lap[::-1], 24),
+        bouts,
+        rng.normal(size=6000),
+        rng.poisson(0.2, 6000),
+    ):
+        assert len(conformed(target, 0.05).target.rows) == 6000
+
+
+def test_angles_are_filtered_as_the_file_has_them_and_may_be_unwrapped():
+    turning = np.arange(3600) * 0.7
+    study = conformed((turning + 180) % 360 - 180, during={"target": {"min": -45, "max": 45}})
+    assert len(study.target.rows) == pytest.approx(900, abs=10)
+    assert conformed(np.radians(turning), period=2 * np.pi).target.encoded.max() < 2 * np.pi
+    with pytest.raises(dk.DecodekitError, match="span many periods"):
+        conformed(turning, period=2 * np.pi)
+
+
+def test_a_speed_that_cannot_be_read_is_not_replaced(tmp_path):
+    path, _ = session(tmp_path)
+    for module in ("wheel", "camera"):
+        write_behaviour(path, f"{module}/speed", np.ones(600), rate=10.0)
+    with pytest.raises(dk.DecodekitError, match="several are called 'speed'"):
+        dk.load(path, target="position", bin=0.1, during={"speed": {"max": 5}})
+
+
+def test_intervals_that_touch_are_segments_with_their_columns(tmp_path):
+    epochs = {
+        "id": [7, 3, 5],
+        "start_time": [0.0, 20.05, 40],
+        "stop_time": [20.05, 40, 59],
+        "maze": ["a", "b", "a"],
+    }
+    path, _ = session(tmp_path, tables={"intervals/epochs": epochs})
+    recording = dk.load(path, target="position", bin=0.1, intervals="epochs")
+    assert recording.times[200] == 20.05 and recording.runs.max() == 2
+    assert recording.segments[[0, 200, -1]].tolist() == [7, 3, 5]
+    transfer = {"type": "transfer", "train": {"maze": "a"}, "test": {"maze": "b"}}
+    tested = dk.run({"decoder": "kalman", "analysis": transfer}, data=recording).predictions["time"]
+    assert tested.tolist() == recording.times[200:399].tolist()
+
+
+def test_a_break_leaves_the_users_segment_ids_alone():
+    data, ids = dk.testing.example_recording(), np.repeat([1, 2, 1], 200)
+    target = np.ma.masked_array(data.target, np.tile((np.arange(600) // 30 == 2), (2, 1)))
+    transfer = {"type": "transfer", "train": {"segment": 1}, "test": {"segment": 2}}
+    recording = dk.Recording(data.data, target, bin=0.05, segments=ids)
+    results = dk.run({"decoder": "kalman", "analysis": transfer}, data=recording)
+    assert results.predictions["time"].unique().tolist() == data.times[200:400].tolist()
+    assert "3 to 4.5 s" in results.notes[0]

@@ -45,6 +45,9 @@ def test_an_unusable_bin_gets_nan_and_is_a_break(named):
     predicted = model.predict(X)
     assert np.isnan(predicted[0]).nonzero()[0].tolist() == [50]
     np.testing.assert_allclose(predicted[:, 51:], model.predict(X[:, 51:]))
+    coarse = dk.fit({"dataset": {"bin": 0.1}, "decoder": "kalman"}, data=named)
+    predicted = coarse.predict(dk.Recording(X, bin=0.05, channels=named.channels))
+    assert predicted.shape == (2, 300) and np.isnan(predicted[0]).nonzero()[0].tolist() == [25]
 
 
 def test_data_of_another_kind_is_refused(named):

@@ -132,7 +132,7 @@ def test_real_files_give_the_series_that_they_hold(real_data):
     heading = dk.load(real_data / "continuous/peyrache2015/dataHD.mat", **keys, bin=0.1)
     assert heading.period == 2 * np.pi and len(heading) > 21_000
     skips = np.diff(loadmat(real_data / "continuous/peyrache2015/dataHD.mat")["angRun"][:, 0]) > 0.1
-    assert 0.9 * skips.sum() < heading.segments.max() <= skips.sum()
+    assert 0.9 * skips.sum() < heading.runs.max() <= skips.sum()
 
 
 def test_segments_as_ids_as_spans_and_as_times():
@@ -140,7 +140,7 @@ def test_segments_as_ids_as_spans_and_as_times():
     expected = [0, 0, 0, 0, 1, 1, 1, 2, 2, 2]
     spans, times = [[5, 5.4], [5.4, 5.7], [5.7, 6]], 0.1 * np.arange(10) + expected
     for keys in ({"segments": ids}, {"segments": spans, "start": 5}, {"times": times}):
-        assert dk.Recording(X, bin=0.1, **keys).segments.tolist() == expected
+        assert dk.Recording(X, bin=0.1, **keys).runs.tolist() == expected
     with pytest.raises(dk.DecodekitError, match="segments are in seconds"):
         dk.Recording(X, bin=0.1, segments=[[0, 4], [4, 10]])
 
@@ -196,3 +196,44 @@ def test_arrays_of_the_wrong_shape_are_refused():
         dk.Trials(np.ones((10, 5)), target=np.ones(9))
     with pytest.raises(dk.DecodekitError, match="never changes"):
         dk.validate({"decoder": "ridge"}, data=dk.Trials(np.eye(20), target=np.ones(20)))
+
+
+def test_each_series_is_read_on_the_clock_that_fits_it(tmp_path):
+    edges, fast = 10 + 0.05 * np.arange(400), 10 + 0.01 * (np.arange(2000) + 0.5)
+    X = np.random.default_rng(0).poisson(1, (400, 3))
+    np.savez(
+        path := tmp_path / "a.npz",
+        X=X,
+        t=edges,
+        wave=np.sin(fast),
+        late=edges >= 20,
+        ms=1000 * fast - 9990,
+    )
+    keys = {"times": "t", "target": "wave", "during": {"late": 1}}
+    recording = dk.load(path, **UNCUT, **keys, target_dt=0.01)
+    expected = np.where(edges >= 20, np.sin(edges + 0.025), np.nan)
+    np.testing.assert_allclose(recording.target[0], expected, atol=1e-3)
+    assert "on one clock" in dk.load(path, **UNCUT, **keys, target_dt=0.02).notes[0]
+    with pytest.raises(dk.DecodekitError, match="both are in seconds"):
+        dk.load(path, **UNCUT, **keys, target_times="ms")
+
+
+def test_trials_are_filtered_by_the_files_speed_and_another_rate_is_refused(tmp_path):
+    rng = np.random.default_rng(0)
+    X, hand, speed = rng.poisson(2, (30, 6, 8)), rng.normal(size=(30, 2, 8)), rng.random((30, 8))
+    np.savez(path := tmp_path / "a.npz", X=X, hand=hand, speed=speed, fast=rng.random((30, 80)))
+    keys = {"type": "arrays", "data": "X", "axes": ["trial", "channel", "time"], "dt": 0.1}
+    trials = dk.load(path, **keys, target="hand", during={"speed": {"min": 0.5}})
+    assert trials.outputs == ("hand_1", "hand_2")
+    assert (np.isnan(trials.target[:, 0]) == (speed < 0.5)).all()
+    with pytest.raises(dk.DecodekitError, match="another rate"):
+        dk.load(path, **keys, target="fast")
+
+
+def test_outputs_are_named_once_each():
+    X, Y = np.ones((2, 50)), np.arange(100).reshape(2, 50) ** 2
+    assert dk.Recording(X, Y[0], bin=1, outputs="speed").outputs == ("speed",)
+    with pytest.raises(dk.DecodekitError, match="need a name each"):
+        dk.Recording(X, Y, bin=1, outputs=["x", "x"])
+    recording = dk.Recording(X, Y, bin=1, outputs=["target", "target_error"])
+    assert dk.validate({"decoder": "kalman"}, data=recording).studies[0].target.n_outputs == 2

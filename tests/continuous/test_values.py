@@ -134,6 +134,14 @@ def test_tuning_picks_the_better_penalty():
     assert set(results.tables["tuning"]["value"]) == {"10.0"}
 
 
+def test_an_estimator_scores_angles_round_the_circle_and_a_missing_period_is_noted():
+    data = angles()
+    estimator = dk.regressor("ridge").fit(data.data, data.target, dk.Info(period=360))
+    assert estimator.score(data.data, data.target) > 0.9
+    results = dk.run({"decoder": "ridge"}, data=dk.Trials(data.data, target=data.target))
+    assert "if it is an angle, give `period`" in results.notes[0]
+
+
 def test_a_period_stays_with_what_it_describes_and_filters_may_name_the_target():
     data = angles()
     table = {"side": (data.target > 0).astype(int), "rt": 400 + 3 * data.target}

@@ -26,3 +26,19 @@ def touched(starts: np.ndarray, stops: np.ndarray, intervals: np.ndarray) -> np.
     """Whether each half-open window overlaps any of the intervals."""
     begins, ends = merged(intervals)
     return np.r_[-np.inf, ends][np.searchsorted(begins, stops - SLACK)] > starts + SLACK
+
+
+def apart(intervals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Their positions, starts and stops in the order of time. An overlap goes to the earlier."""
+    order = np.argsort(intervals[:, 0], kind="stable")
+    starts, stops = intervals[order].T
+    starts = np.maximum(starts, np.r_[-np.inf, np.maximum.accumulate(stops)[:-1]])
+    is_left = stops > starts
+    return order[is_left], starts[is_left], stops[is_left]
+
+
+def containing(times: np.ndarray, intervals: np.ndarray) -> np.ndarray:
+    """The position of the interval in which each time lies; -1 if there is none."""
+    positions, starts, stops = apart(intervals)
+    after = np.searchsorted(starts, times, side="right")
+    return np.where(times < np.r_[-np.inf, stops][after], np.r_[-1, positions][after], -1)

@@ -61,6 +61,8 @@ class Subject:
 
     def __init__(self, kind: str, name: str, **parameters: Any) -> None:
         self.kind, self.entry = kind, {"type": name, **parameters}
+        common = parameters.keys() & Request.model_fields.keys() if kind == "dataset" else set()
+        self.request = Request(**{key: parameters.pop(key) for key in common})
         self.choice = Choice.of(kind, name, parameters)
         self.trials = example_trials()
 
@@ -172,7 +174,8 @@ def check_fast_path(subject: Subject) -> None:
 
 def check_dataset(subject: Subject) -> None:
     """It gives labels or a target, and the same data each time."""
-    first, second = (conform(subject.choice.build().load(Request()), Request()) for _ in range(2))
+    request = subject.request
+    first, second = (conform(subject.choice.build().load(request), request) for _ in range(2))
     decoded = [one.labels if one.target is None else one.target for one in (first, second)]
     assert decoded[0] is not None, "it gives no labels or target by default"
     np.testing.assert_array_equal(decoded[0], decoded[1], err_msg="two loads gave different labels")

@@ -1,17 +1,17 @@
 """A behavioural series as it was recorded, and what it says about each bin of the activity."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from decodekit.errors import DecodekitError
+from decodekit.errors import DecodekitError, UnknownSeries
 from decodekit.io.intervals import touched
 from decodekit.numerics import trackers
-from decodekit.numerics.circular import as_points, as_values
+from decodekit.numerics.circular import as_points, as_values, differences
 
 GAP = 2.5  # samples between two timestamps. One dropped frame is not yet a gap.
 MOST_STEPS_BACK = 0.01  # as a share of the samples; more mean that the clock restarts
@@ -24,7 +24,7 @@ FrozenAfter = float | Literal[False] | None
 class Fault(IntEnum):
     """Why a bin has no value. Of several, the highest is named."""
 
-    NONE, JUMP, GAP, REPEATED, MISSING, FROZEN, OUTSIDE = range(7)
+    NONE, JUMP, GAP, REPEATED, MISSING, STRAY, FROZEN, OUTSIDE = range(8)
 
     def reason(self, name: str) -> str:
         return {
@@ -32,6 +32,7 @@ class Fault(IntEnum):
             Fault.GAP: f"the timestamps of {name} have a gap",
             Fault.REPEATED: f"{name} has repeated timestamps with different values",
             Fault.MISSING: f"{name} is NaN or infinite",
+            Fault.STRAY: f"{name} jumps to a stray or frozen value, and back (see `frozen_after`)",
             Fault.FROZEN: f"{name} is frozen at one value (see `frozen_after`)",
             Fault.OUTSIDE: f"{name} was not recorded",
         }[self]
@@ -44,15 +45,17 @@ class Behaviour:
     values: samples, or samples x outputs.
     times: the instant of each sample, in seconds.
     outputs: the name of each; by default `name`, or name_1, name_2.
+    period: they are angles that repeat after this much, if the file says so.
     """
 
     name: str
     values: np.ndarray
     times: np.ndarray
     outputs: tuple[str, ...] = ()
+    period: float | None = None
 
     def __post_init__(self) -> None:
-        values, self.times = np.asarray(self.values), np.ravel(self.times).astype(float)
+        values, self.times = unmasked(self.values), np.ravel(self.times).astype(float)
         if values.dtype.kind not in "biuf" or values.ndim not in (1, 2):
             raise DecodekitError(
                 f"{self.name} must be numbers, samples x outputs, but has shape {values.shape} "
@@ -64,48 +67,76 @@ class Behaviour:
                 "it needs one for each of at least two samples"
             )
         self.values = values.reshape(len(values), -1).astype(float)
-        self.outputs = self.outputs or output_names(self.name, self.values.shape[1])
+        self.outputs = output_names(self.name, self.values.shape[1], self.outputs)
 
     @classmethod
     def named(cls, name: str, find: Callable[[str], Self]) -> Self:
         """`find(name)`; failing that, `position_2` is the second output of `position`."""
         try:
             return find(name)
-        except DecodekitError as unknown:
-            try:
-                whole = find(re.sub(r"_\d+$", "", name))
-                column = whole.outputs.index(name)
-            except (DecodekitError, ValueError):
-                raise unknown from None
+        except UnknownSeries:
+            stem = re.sub(r"_\d+$", "", name)
+            if stem == name or name not in (whole := find(stem)).outputs:
+                raise
+        column = whole.outputs.index(name)
         return replace(whole, name=name, values=whole.values[:, column], outputs=())
 
 
-def output_names(name: str, count: int) -> tuple[str, ...]:
+def unmasked(values: Any) -> np.ndarray:
+    """With NaN for what a masked array hides."""
+    return (
+        np.ma.filled(values.astype(float), np.nan)
+        if np.ma.isMaskedArray(values)
+        else np.asarray(values)
+    )
+
+
+def output_names(name: str, count: int, given: Sequence[str] = ()) -> tuple[str, ...]:
     if count > MOST_OUTPUTS:
         raise DecodekitError(
-            f"{name} has {count} outputs, and the limit is {MOST_OUTPUTS}; is it transposed?"
+            f"{name} has {count} outputs, and the limit is {MOST_OUTPUTS}; "
+            "is it transposed, or a series at another rate than the data?"
         )
+    if given := tuple(map(str, [given] if isinstance(given, str) else given)):
+        if len(given) != count or len(set(given)) < count:
+            raise DecodekitError(f"{name} has {count} outputs, which need a name each; got {given}")
+        return given
     return (name,) if count == 1 else tuple(f"{name}_{i + 1}" for i in range(count))
 
 
 class Track:
-    """A behaviour on a clock that only rises, with the fault of each sample and of each step."""
+    """A behaviour on a clock that only rises, with the fault of each sample and of each step.
+
+    turn: the full turn round which it wraps, if it does. That is its period, unless it has one.
+    """
 
     def __init__(self, behaviour: Behaviour, period: float | None, frozen: FrozenAfter) -> None:
-        self.period = period
         self.times, values, is_doubtful = _on_a_rising_clock(behaviour)
         self.dt = float(np.median(np.diff(self.times)))
         is_missing = ~np.isfinite(values).all(axis=1)
-        self.points = as_points(np.where(is_missing[:, None], np.nan, values), period)
+        values = np.where(is_missing[:, None], np.nan, values)
         self.faults = np.maximum(is_missing * Fault.MISSING, is_doubtful * Fault.REPEATED)
+        holds = trackers.Holds(values, self.dt)
+        if frozen is None:
+            self.faults[holds.strays()] = Fault.STRAY
+        self.values = np.where(self.faults[:, None] > 0, np.nan, values)
+        self.turn = trackers.full_turn(self.values)
+        self.period = period or behaviour.period or self.turn
+        self.points = as_points(self.values, self.period)
         steps = trackers.step_sizes(self.points)
         steps[np.diff(self.times) > GAP * self.dt] = np.nan
         if frozen is not False:
-            self.faults[trackers.frozen(values, steps, self.dt, frozen)] = Fault.FROZEN
+            is_frozen = holds.frozen(steps) if frozen is None else holds.longer_than(frozen)
+            self.faults[is_frozen & (self.faults == Fault.NONE)] = Fault.FROZEN
         sound = self.points[self.faults == Fault.NONE]
         reach = np.linalg.norm(np.ptp(sound, axis=0)) if len(sound) else np.inf
         # As from the end of a virtual track to its start. No value lies between the two.
         self.leaps = trackers.jumps(steps) & (steps > reach / 2)
+
+    def as_stored(self, values: np.ndarray) -> np.ndarray:
+        """With angles round 0 if the samples are."""
+        is_centred = self.period and (self.values < -self.period / 100).any()
+        return differences(values, np.zeros(1), self.period) if is_centred else values
 
     def in_bins(self, edges: np.ndarray, bin: float) -> tuple[np.ndarray, np.ndarray]:
         """The mean over each bin, NaN where it has a fault, and that fault.

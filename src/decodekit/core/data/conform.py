@@ -12,7 +12,14 @@ from decodekit.core.data.channel_table import joined
 from decodekit.core.data.columns import widened
 from decodekit.core.data.conform_series import over_time, within_trials
 from decodekit.core.data.cutting import cut_signal, cut_trials, take
-from decodekit.core.data.labels import as_array, check_period, labelled, same_angles, trial_values
+from decodekit.core.data.labels import (
+    MAY_BE_AN_ANGLE,
+    as_array,
+    check_period,
+    labelled,
+    same_angles,
+    trial_values,
+)
 from decodekit.core.data.recording import Recording
 from decodekit.core.data.request import Request
 from decodekit.core.data.selection import Selection, drop_missing, with_unique_ids
@@ -21,6 +28,7 @@ from decodekit.core.data.timing import ordered_by, span
 from decodekit.core.data.trials import Trials, has_no_ids
 from decodekit.core.data.uncut import Signal, Spikes, Uncut
 from decodekit.errors import DecodekitError
+from decodekit.numerics.trackers import full_turn
 
 
 def conform(
@@ -120,6 +128,8 @@ def _trials(
         if period:
             check_period(values.stack(), period, "the target's values")
             values = values % period
+        elif turn := full_turn(values.to_numpy(), must_wrap=False):
+            notes = [*notes, MAY_BE_AN_ANGLE.format(turn)]
     if labels is not None:
         trials.drop(labels.isna().to_numpy()[trials.rows], "the label is blank", "label")
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from decodekit.core.basics.chunks import trial_chunks
 from decodekit.core.data.behaviour import Behaviour
@@ -15,9 +16,10 @@ from decodekit.core.data.recording import Recording, end_to_end
 from decodekit.core.data.request import Request
 from decodekit.core.data.selection import Selection, least_loss, with_unique_ids
 from decodekit.core.data.series_target import Clock, Find, SeriesTarget
+from decodekit.core.data.timing import span
 from decodekit.core.data.trials import Trials
 from decodekit.core.data.uncut import Signal, Spikes
-from decodekit.errors import DecodekitError, unknown
+from decodekit.errors import DecodekitError, UnknownSeries, unknown
 from decodekit.io.files import blaming
 from decodekit.io.intervals import covered, touched
 from decodekit.numerics.runs import run_ends, unbroken
@@ -25,6 +27,8 @@ from decodekit.numerics.runs import run_ends, unbroken
 # A target that is lost for longer, in seconds, breaks the recording. A shorter loss only leaves
 # its bins unscored, since breaking at each dropped frame would leave a decoder no history.
 LONGEST_BRIDGE = 1.0
+MUCH_LONGER, ANOTHER_UNIT = 1.5, 100  # a series, in spans of the activity
+OWN = ""  # the name of a target that the data carries
 EVERYTHING = np.array([[-np.inf, np.inf]])
 
 
@@ -34,7 +38,7 @@ def over_time(
     """The fields of a `Recording` that follow from the request."""
     find = _finder(source)
     series = _series(source, request, find)
-    spans, log = _spans(source, request, series)
+    spans, table, log = _spans(source, request, series)
     bins = bins_of(source, spans, request.bin)
     clock = bins.clock
     is_kept = np.ones(len(clock.edges), bool)
@@ -53,6 +57,7 @@ def over_time(
         first, last = run_ends(np.where(target.is_lost, clock.segments, -1))
         is_kept &= ~target.is_lost | ((last - first + 1) * clock.bin <= LONGEST_BRIDGE)
         log += target.excluded
+        target.notes += [] if request.intervals else _on_spans(series, clock)
     if not isinstance(source, Recording) and source.invalid is not None:
         edges = clock.edges[is_kept]
         drop(touched(edges, edges + clock.bin, source.invalid), "the time is marked invalid")
@@ -75,7 +80,8 @@ def over_time(
         "data": take(data[:, :, None], np.flatnonzero(is_kept[read]), columns)[:, :, 0].T,
         "bin": clock.bin,
         "times": clock.edges[kept],
-        "segments": unbroken(kept, clock.segments),
+        "runs": unbroken(kept, clock.segments),
+        **_segments(source, bins, kept, table),
         "kind": activity.kind,
         "excluded": log,
         "notes": activity.notes,
@@ -84,6 +90,34 @@ def over_time(
         fields |= {"target": target.values[kept].T, "outputs": target.outputs}
         fields |= {"period": target.period, "notes": (*activity.notes, *target.notes)}
     return fields
+
+
+def _segments(
+    source: Any, bins: Any, kept: np.ndarray, table: pd.DataFrame | None
+) -> dict[str, Any]:
+    """The user's own ids, if there are any; else each interval's id or number."""
+    if isinstance(source, Recording) and (source.segments != 0).any():
+        return {"segments": source.segments[bins.firsts[kept]], "table": source.table}
+    numbers = bins.span_of[kept]
+    return {
+        "segments": numbers if table is None else table.index.to_numpy()[numbers],
+        "table": table,
+    }
+
+
+def _on_spans(series: list[Behaviour], clock: Clock) -> list[str]:
+    """A series that runs on far beyond the activity may be on another clock."""
+    activity, notes = (clock.edges[0], clock.edges[-1] + clock.bin), []
+    for one in series:
+        own = np.nanmin(one.times), np.nanmax(one.times)
+        if (ratio := np.ptp(own) / np.ptp(activity)) > MUCH_LONGER:
+            notes.append(
+                f"the series {one.name} spans {span(own)}, but the activity {span(activity)}; "
+                "check that both are in seconds, on one clock"
+            )
+        if ratio > ANOTHER_UNIT:
+            raise DecodekitError(f"{notes[-1]}, or give `intervals`", key="target")
+    return notes
 
 
 def within_trials(
@@ -113,7 +147,7 @@ def _finder(source: Trials | Recording | Spikes | Signal) -> Find:
         return source.behaviour
     known: dict[str, Behaviour] = {}
     if isinstance(source, Trials | Recording) and (own := _own_series(source)):
-        known["target"] = own
+        known[OWN] = known["target"] = own
         for name, values in zip(own.outputs, own.values.T, strict=True):
             known[name] = Behaviour(name, values, own.times)
         for stem in {name.rpartition("_")[0] for name in own.outputs} - {"", *known}:
@@ -124,7 +158,7 @@ def _finder(source: Trials | Recording | Spikes | Signal) -> Find:
     def find(name: str) -> Behaviour:
         if name not in known:
             columns = [] if isinstance(source, Recording) else list(source.table)
-            raise DecodekitError(unknown("column or series", name, [*columns, *known]))
+            raise UnknownSeries(unknown("column or series", name, filter(None, [*columns, *known])))
         return known[name]
 
     return find
@@ -158,13 +192,13 @@ def _series(
 ) -> list[Behaviour]:
     has_own = isinstance(source, Trials | Recording) and source.target is not None
     with blaming("target"):
-        return [Behaviour.named(name, find) for name in request.targets or ["target"] * has_own]
+        return [Behaviour.named(name, find) for name in request.targets or [OWN] * has_own]
 
 
 def _spans(
     source: Spikes | Signal | Recording, request: Request, series: list[Behaviour]
-) -> tuple[np.ndarray, list]:
-    """The times to bin, and the rows of an intervals table that filters excluded."""
+) -> tuple[np.ndarray, pd.DataFrame | None, list]:
+    """The times to bin; and of an intervals table, their rows and those that were excluded."""
     is_table = isinstance(request.intervals, str) and request.intervals != "all"
     if request.trials and not is_table:
         raise DecodekitError(
@@ -176,13 +210,13 @@ def _spans(
         spans = np.array(request.intervals)
         if (spans[:, 1] <= spans[:, 0]).any():
             raise DecodekitError("each interval must end after it starts", key="intervals")
-        return spans, []
+        return spans, None, []
     if not is_table:
         is_open = request.intervals or not series or not isinstance(source, Spikes)
         times = [one.times[np.isfinite(one.times)] for one in series]
         if is_open or not all(map(len, times)):
-            return EVERYTHING, []
-        return np.array([[min(map(np.min, times)), max(map(np.max, times))]]), []
+            return EVERYTHING, None, []
+        return np.array([[min(map(np.min, times)), max(map(np.max, times))]]), None, []
     if isinstance(source, Recording) or not {"start_time", "stop_time"} <= set(source.table):
         message = "the data has no table of intervals; write [[start, stop], ...] in seconds"
         raise DecodekitError(message, key="intervals")
@@ -196,7 +230,7 @@ def _spans(
     )
     is_known = np.isfinite(spans).all(axis=1)
     rows.drop(~is_known, "its start or stop has no valid time", "intervals")
-    return spans[is_known], rows.dropped
+    return spans[is_known], rows.kept, rows.dropped
 
 
 def _unobserved(

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from decodekit.core.data.behaviour import output_names
 from decodekit.core.data.columns import (
     as_numbers,
     cleaned,
@@ -22,6 +23,7 @@ from decodekit.errors import DecodekitError, unknown
 # As a share of the period: lets -pi and pi be one class under `period: 6.283`.
 SAME_ANGLE = 1e-4
 SMALLEST_PERIOD_IN_DEGREES = 90
+MAY_BE_AN_ANGLE = "the target spans about {:g}; if it is an angle, give `period`"
 
 
 def labelled(source: Trials | Uncut, request: Request) -> tuple[pd.Series | None, float | None]:
@@ -59,6 +61,7 @@ def trial_values(source: Trials | Uncut, request: Request) -> pd.DataFrame | Non
         return None
     for name in (name for name, columns in found.items() if not columns):
         raise DecodekitError(unknown("column", name, table), key="target")
+    output_names("the target", sum(map(len, found.values())))  # refuses too many
     return pd.DataFrame({one: _numbers(table[one]) for some in found.values() for one in some})
 
 

@@ -16,7 +16,7 @@ from decodekit.core.data.timing import Grid, bin_factor, span
 from decodekit.core.data.uncut import Signal, Spikes
 from decodekit.errors import DecodekitError
 from decodekit.io.binning import GAP
-from decodekit.io.intervals import covered, merged
+from decodekit.io.intervals import apart, containing
 from decodekit.io.limits import require
 from decodekit.io.scratch import allocate
 from decodekit.numerics.runs import run_ends, run_lengths, run_starts, unbroken
@@ -37,19 +37,21 @@ class Activity:
 
 
 class SpikeBins:
-    """Bins that begin at the start of each span."""
+    """Bins that begin at the start of each span. `span_of` says which each lies in."""
 
     def __init__(self, source: Spikes, spans: np.ndarray, bin: float | None) -> None:
         self.source, bin = source, bin or source.bin
         if bin is None:
             raise DecodekitError(NEEDS_BIN)
-        starts, stops = merged(spans if np.isfinite(spans).all() else _first_to_last(source))
+        positions, starts, stops = apart(
+            spans if np.isfinite(spans).all() else _first_to_last(source)
+        )
         counts = ((stops - starts) / bin + BIN_TOLERANCE).astype(int)
         require(BYTES_PER_BIN * int(counts.sum()), f"binning {span(_ends(spans))}", "Is it seconds")
         segments = np.arange(len(counts)).repeat(counts)
         places = np.arange(len(segments)) - (counts.cumsum() - counts)[segments]
         edges = tidy(starts[segments] + places * bin)
-        self.clock = Clock(edges, bin, segments, edges)
+        self.clock, self.span_of = Clock(edges, bin, segments, edges), positions[segments]
 
     def read(self, kept: np.ndarray, channels: Selection, kind: Kind | None) -> Activity:
         starts, bin = self.clock.edges[kept], self.clock.bin
@@ -80,13 +82,14 @@ class SampleBins:
         self.source = source
         times, self.dt, segments = _samples(source)
         self.factor = bin_factor(bin, self.dt)
-        centres = times + self.dt / 2
-        inside = np.flatnonzero(covered(centres, centres, spans) & (segments >= 0))
-        segments = unbroken(inside, segments)
+        span_of = containing(times + self.dt / 2, spans)
+        inside = np.flatnonzero((span_of >= 0) & (segments >= 0))
+        segments = unbroken(inside, segments * len(spans) + span_of)
         first, last = run_ends(segments)
         place = np.arange(len(inside))
         begins = ((place - first) % self.factor == 0) & (place + self.factor - 1 <= last)
         self.firsts, edges = inside[begins], times[inside[begins]]
+        self.span_of = span_of[self.firsts]
         self.clock = Clock(edges, float(f"{self.factor * self.dt:.15g}"), segments[begins], edges)
 
     def read(self, kept: np.ndarray, channels: Selection, kind: Kind | None) -> Activity:
@@ -134,7 +137,7 @@ def bins_of(
 def _samples(source: Signal | Recording) -> tuple[np.ndarray, float, np.ndarray]:
     """The left edge of each, their width, and their segments."""
     if isinstance(source, Recording):
-        return source.times, source.bin, source.segments
+        return source.times, source.bin, source.runs
     require(BYTES_PER_BIN // 4 * source.n_samples, "binning this series", "Downsample it first")
     if source.timestamps is None:
         times = source.start + source.dt * np.arange(source.n_samples)

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from decodekit.core.basics.units import tidy
-from decodekit.core.data.behaviour import output_names
+from decodekit.core.data.behaviour import output_names, unmasked
 from decodekit.core.data.info import Info, Kind
 from decodekit.core.data.timing import span
 from decodekit.core.data.trials import Trials, in_words
 from decodekit.errors import DecodekitError
 from decodekit.io.binning import GAP
-from decodekit.io.intervals import covered
+from decodekit.io.intervals import containing
 from decodekit.numerics.runs import run_starts
 
 
@@ -28,6 +28,10 @@ class Recording:
     period: the target is angles that repeat after this much.
     segments: pieces between which the recording breaks, so that no history passes from one to the
         next. An id for each bin, or [start, stop] pairs in seconds, outside which no bin is used.
+        It becomes an id for each bin: pairs are numbered from 0, and a bin outside has -1.
+    table: more columns for each segment, indexed by its id.
+    runs: an id for each bin that changes at every further break. It becomes a number for each
+        unbroken run of bins, from 0.
     times: the left edge of each bin, in place of `start`. A gap in them is a break.
     outputs: the name of each row of `target`.
     The others are as in `Trials`.
@@ -40,6 +44,8 @@ class Recording:
     start: float = 0.0
     period: float | None = None
     segments: Any = None
+    table: pd.DataFrame = None
+    runs: Any = None
     times: np.ndarray = None  # type: ignore[assignment]
     outputs: tuple[str, ...] = ()
     kind: Kind = None  # type: ignore[assignment]
@@ -59,12 +65,13 @@ class Recording:
             )
         if self.target is not None:
             self.target = _outputs_by_time(self.target, data.shape)
-            self.outputs = tuple(self.outputs) or output_names("target", len(self.target))
+            self.outputs = output_names("target", len(self.target), self.outputs)
         facts = ("bin", "start", "kind", "channels", "numbered", "excluded")
         rows = Trials(data.T, **{name: vars(self)[name] for name in facts})
         vars(self).update({name: vars(rows)[name] for name in facts}, data=rows.data[:, :, 0].T)
         self.times = self._checked_times()
-        self.start, self.segments = float(self.times[0]), self._numbered_segments()
+        self.start, self.segments = float(self.times[0]), self._segment_ids()
+        self.runs = self._numbered_runs()
 
     def __len__(self) -> int:
         return self.data.shape[1]
@@ -74,7 +81,7 @@ class Recording:
         facts = {
             "data": f"{shape}, {self.kind}" + ", simulated" * self.simulated,
             "time": f"{span((self.start, self.times[-1] + self.bin))} in bins of {self.bin:g} s",
-            "segments": str(self.segments.max() + 1),
+            "unbroken runs": str(self.runs.max() + 1),
         }
         return in_words(self, facts)
 
@@ -88,8 +95,7 @@ class Recording:
             raise DecodekitError(f"times are {usual:g} s apart, but the bin is {self.bin:g} s")
         return times
 
-    def _numbered_segments(self) -> np.ndarray:
-        """From 0 in the order of time; -1 outside all."""
+    def _segment_ids(self) -> np.ndarray:
         ids = np.zeros(len(self), int) if self.segments is None else np.asarray(self.segments)
         if ids.ndim == 2 and ids.shape[1] == 2:
             ids = self._within(ids.astype(float))
@@ -98,9 +104,14 @@ class Recording:
                 f"segments must be an id for each of the {len(self)} bins, or [start, stop] pairs "
                 f"in seconds, but have shape {ids.shape}"
             )
+        return ids
+
+    def _numbered_runs(self) -> np.ndarray:
+        ids, begins = self.segments, np.diff(self.times) > GAP * self.bin
+        for given in (ids, *([] if self.runs is None else [np.asarray(self.runs)])):
+            begins |= given[1:] != given[:-1]
         is_outside = ids < 0 if ids.dtype.kind == "i" else pd.isna(ids)
-        begins = np.r_[True, (ids[1:] != ids[:-1]) | (np.diff(self.times) > GAP * self.bin)]
-        return np.where(is_outside, -1, np.cumsum(begins & ~is_outside) - 1)
+        return np.where(is_outside, -1, np.cumsum(np.r_[True, begins] & ~is_outside) - 1)
 
     def _within(self, spans: np.ndarray) -> np.ndarray:
         centres, whole = self.times + self.bin / 2, (self.start, self.times[-1] + self.bin)
@@ -109,12 +120,11 @@ class Recording:
                 f"segments are in seconds, and reach {span((spans.min(), spans.max()))}, "
                 f"but the recording spans {span(whole)}"
             )
-        ids = np.searchsorted(np.sort(spans, axis=None), centres)
-        return np.where(covered(centres, centres, spans), ids, -1)
+        return containing(centres, spans)
 
 
 def _outputs_by_time(target: Any, shape: tuple[int, ...]) -> np.ndarray:
-    target = np.asarray(target)
+    target = unmasked(target)
     if target.dtype.kind not in "biuf" or target.ndim > 2 or target.shape[-1:] != shape[1:]:
         raise DecodekitError(
             f"the data is {shape[0]} channels x {shape[1]} bins, so the target must be numbers, "
@@ -131,7 +141,7 @@ class Bins(Trials):
     A row whose target is NaN is neither trained on nor tested, but is history for those after it.
     """
 
-    segments: np.ndarray
+    segments: np.ndarray  # of each row: its unbroken run
     within_trials: bool = False  # each segment is a trial
 
     @property
@@ -153,9 +163,9 @@ def as_rows(data: Trials | Recording, *, is_series: bool = False) -> Trials:
         return Bins(
             data.data.T,
             target=None if data.target is None else data.target.T,
-            table={"time": data.times, "segment": data.segments},
+            table=_table_of_bins(data),
             onsets=data.times,
-            segments=data.segments,
+            segments=data.runs,
             ordered=True,
             **facts,
         )
@@ -177,6 +187,14 @@ def as_rows(data: Trials | Recording, *, is_series: bool = False) -> Trials:
         simultaneous=data.simultaneous,
         **facts,
     )
+
+
+def _table_of_bins(recording: Recording) -> pd.DataFrame:
+    own = {"time": recording.times, "segment": recording.segments}
+    if recording.table is None:
+        return pd.DataFrame(own)
+    table = pd.DataFrame(recording.table).reindex(recording.segments)
+    return table.reset_index(drop=True).assign(**own)
 
 
 def end_to_end(trials: Trials) -> np.ndarray:

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, PositiveFloat
+import numpy as np
+from pydantic import BaseModel, Field, PositiveFloat, field_validator
 
 from decodekit.core.basics.parameters import STRICT
 from decodekit.core.basics.units import Duration, Seconds
@@ -44,6 +45,14 @@ class Request(BaseModel):
     period: PositiveFloat | None = None
     kind: Kind | None = None
     ordered: bool | None = None
+
+    @field_validator("intervals", mode="before")
+    @classmethod
+    def _one_pair(cls, given: Any) -> Any:
+        is_pair = (
+            isinstance(given, list | tuple) and len(given) == 2 and all(map(np.isscalar, given))
+        )
+        return [given] if is_pair else given
 
     @property
     def targets(self) -> list[str]:

@@ -1,7 +1,6 @@
 """The target of a series in each bin, and why some bins have none."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +8,11 @@ import pandas as pd
 
 from decodekit.core.data.behaviour import Behaviour, Fault, Track
 from decodekit.core.data.columns import matching
-from decodekit.core.data.labels import check_period
+from decodekit.core.data.labels import MAY_BE_AN_ANGLE, check_period
 from decodekit.core.data.request import Request
-from decodekit.core.data.selection import filter_reason
+from decodekit.core.data.selection import filter_reason, with_unique_ids
 from decodekit.core.data.timing import span
-from decodekit.errors import DecodekitError
+from decodekit.errors import DecodekitError, UnknownSeries
 from decodekit.io.files import blaming
 from decodekit.numerics.circular import differences
 from decodekit.numerics.runs import run_ends, run_lengths, run_starts
@@ -63,45 +62,47 @@ class SeriesTarget:
         period: float | None,
     ) -> None:
         self.clock, self.request, self.find = clock, request, find
-        self.outputs = tuple(name for one in series for name in one.outputs)
+        names = [name for one in series for name in one.outputs]
+        self.outputs = tuple(with_unique_ids(pd.DataFrame(index=names)).index)
         self.notes: list[str] = []
         self.excluded: list[Exclusion] = []
-        self.period = self._period(series, request.period or period)
-        self.values = np.hstack([self._in_bins(one) for one in series])
+        with blaming("target"):
+            tracks = {
+                one: Track(one, request.period or period, request.frozen_after) for one in series
+            }
+        self.period = self._period(tracks, request.period or period)
+        parts = [self._in_bins(one.name, track) for one, track in tracks.items()]
+        self.values = np.hstack(parts)
+        self._as_stored = np.hstack(
+            [t.as_stored(p) for t, p in zip(tracks.values(), parts, strict=True)]
+        )
         self.is_lost = np.isnan(self.values).any(axis=1)
         self.values[self.is_lost] = np.nan
         self._require_some(series)
         self._filter()
 
-    def _period(self, series: list[Behaviour], period: float | None) -> float | None:
-        turns = {one.name: full_turn(one.values) for one in series}
-        if period:
-            for one in series:
-                angles = one.values[np.isfinite(one.values)]
-                is_unwrapped = len(angles) and not turns[one.name] and np.ptp(angles) > 361
-                if len(angles) and not is_unwrapped:
-                    check_period(pd.Series(angles), period, "the target's values")
-            return period
-        wrapping = [name for name, turn in turns.items() if turn]
-        if len(set(turns.values())) > 1:
+    def _period(self, tracks: dict[Behaviour, Track], given: float | None) -> float | None:
+        for track in (track for one, track in tracks.items() if given or one.period):
+            _check_period(track)
+        period, *others = {track.period for track in tracks.values()}
+        if others:
+            angle = next(one.name for one, track in tracks.items() if track.period)
             raise DecodekitError(
-                f"{wrapping[0]} wraps round like an angle, and the other outputs do not; "
+                f"{angle} is an angle, and the other outputs are not of its kind; "
                 "decode them apart, with target: {each: [...]}",
                 key="target",
             )
-        if wrapping:
-            period = turns[wrapping[0]]
-            self.notes.append(
-                f"the target wraps round, so it is taken as an angle of period {period:g}"
-            )
+        if period and not given:
+            self.notes.append(f"the target is taken as an angle of period {period:g}")
+        for track in () if period else tracks.values():
+            if track.leaps.any() and (turn := full_turn(track.values, must_wrap=False)):
+                self.notes.append(MAY_BE_AN_ANGLE.format(turn))
         return period
 
-    def _in_bins(self, behaviour: Behaviour) -> np.ndarray:
-        with blaming("target"):
-            track = Track(behaviour, self.period, self.request.frozen_after)
+    def _in_bins(self, name: str, track: Track) -> np.ndarray:
         values, faults = track.in_bins(self.clock.edges, self.clock.bin)
         for fault in np.unique(faults[faults > 0]):
-            reason = Fault(fault).reason(behaviour.name)
+            reason = Fault(fault).reason(name)
             self.excluded += self.clock.exclusions(faults == fault, reason)
         return values
 
@@ -131,18 +132,20 @@ class SeriesTarget:
         if name == "time":
             return self.clock.times
         if name in self.outputs:
-            return self.values[:, self.outputs.index(name)].copy()
-        if name == "speed":  # the file's own comes first
-            with suppress(DecodekitError):
-                return self._of_series(name)
-            return self._speed()
+            return self._as_stored[:, self.outputs.index(name)]
         with blaming("during", name):
-            return self._of_series(name)
+            try:
+                return self._of_series(name)
+            except UnknownSeries:
+                if name != "speed":
+                    raise
+        self.notes.append("the data has no series `speed`, so that is how fast the target changes")
+        return self._speed()
 
     def _of_series(self, name: str) -> np.ndarray:
         """Of one with several outputs, such as a velocity, the length."""
         track = Track(Behaviour.named(name, self.find), None, frozen=False)
-        values = track.in_bins(self.clock.edges, self.clock.bin)[0]
+        values = track.as_stored(track.in_bins(self.clock.edges, self.clock.bin)[0])
         return values[:, 0] if values.shape[1] == 1 else np.linalg.norm(values, axis=1)
 
     def _speed(self) -> np.ndarray:
@@ -154,3 +157,14 @@ class SeriesTarget:
         moved = differences(self.values[after], self.values[before], self.period)
         with np.errstate(invalid="ignore"):
             return np.linalg.norm(moved, axis=1) / ((after - before) * self.clock.bin)
+
+
+def _check_period(track: Track) -> None:
+    """Angles may run on for many periods, but not by most of one in each step."""
+    assert track.period
+    angles = track.values[np.isfinite(track.values)]
+    steps = np.abs(np.diff(track.values, axis=0))
+    usual = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+    is_unwrapped = len(angles) and np.ptp(angles) > 4 * track.period and not track.turn
+    if len(angles) and not (is_unwrapped and usual < track.period / 16):
+        check_period(pd.Series(angles), track.period, "the target's values")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from decodekit.core.basics.chunks import CACHE_BYTES, trial_chunks
 from decodekit.core.basics.units import seconds, tidy
-from decodekit.core.data.behaviour import output_names
+from decodekit.core.data.behaviour import output_names, unmasked
 from decodekit.core.data.info import Info, Kind, numbered_channels
 from decodekit.errors import DecodekitError, listing, unknown
 from decodekit.io.mapping import safe_for_joblib
@@ -114,9 +114,9 @@ class Trials:
                 raise DecodekitError(
                     "`period` could describe the labels or the target; put the other in `table`"
                 )
-            self.target = self._checked_target(np.asarray(self.target))
+            self.target = self._checked_target(unmasked(self.target))
             count = 1 if self.target.ndim == 1 else self.target.shape[1]
-            self.outputs = tuple(self.outputs) or output_names("target", count)
+            self.outputs = output_names("target", count, self.outputs)
         if self.onsets is not None:
             self.onsets = _one_per_trial(np.asarray(self.onsets, float), n_trials, "onsets")
         if self.kind is None:

@@ -29,6 +29,7 @@ from decodekit.core.splitting.splitter import Splitter
 from decodekit.core.splitting.transfer import TransferSplitter
 from decodekit.errors import DecodekitError, Unsuitable, listing
 from decodekit.numerics.classes import codes_of, shuffle_within
+from decodekit.numerics.runs import run_starts
 
 Filters = dict[str, Any]  # as under `dataset.trials`
 Window = tuple[int, int]  # the first bin, and the one after the last
@@ -248,9 +249,10 @@ def _target_of(trials: Trials) -> Target:
 def _fingerprint(trials: Trials) -> str:
     """A hash of everything in `trials` that can change a result."""
     facts = [trials.bin, trials.start, trials.kind, trials.period, bool(trials.ordered)]
-    # A recording's table only repeats its onsets and segments, and is long.
-    is_uncut = isinstance(trials, Bins) and not trials.within_trials
-    tables = ["" if is_uncut else _table_text(trials.table), _table_text(trials.channels)]
+    table = trials.table
+    if isinstance(trials, Bins):  # the columns other than time are the same throughout a segment
+        table = table.iloc[run_starts(trials.segments)]
+    tables = [_table_text(table), _table_text(trials.channels)]
     parts: list = [trials.data, trials.labels, trials.onsets, facts, trials.simultaneous, *tables]
     if trials.target is not None:
         parts += [trials.target, trials.outputs, getattr(trials, "segments", None)]

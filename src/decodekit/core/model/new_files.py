@@ -86,11 +86,13 @@ def _like_training_file(path: Path, layout: Layout) -> Trials:
 
 
 def _with_times(document: Document, layout: Layout) -> Document:
-    """For a series, a spec need name neither the bin nor, if it means all, the time."""
+    """For a series, a spec need not name the bin or the time, and its target plays no part."""
     keys = document.content.get("dataset")
     if layout.target == "series" and isinstance(keys, dict):
+        for key in ("target", "during", "frozen_after", "period"):
+            keys.pop(key, None)
         keys.setdefault("bin", layout.bin)
-        if not keys.keys() & {"window", "target"} and "intervals" in _time_keys(layout):
+        if "window" not in keys and not layout.n_samples:
             keys.setdefault("intervals", "all")
     return document
 

@@ -106,10 +106,9 @@ class SeriesModel(Model):
             rows = given.table.index.get_indexer_for(matched.table.index)
             whole[rows] = found.reshape(len(matched), -1, found.shape[1]).swapaxes(1, 2)
             return whole
-        if len(matched) == len(given) or not np.isclose(matched.bin, given.bin):
-            return found.T
-        whole = np.full((found.shape[1], len(given)), np.nan)
-        whole[:, np.searchsorted(given.times, matched.times - given.bin / 4)] = found.T
+        factor = round(matched.bin / given.bin)
+        whole = np.full((found.shape[1], len(given) // factor), np.nan)
+        whole[:, np.searchsorted(given.times, matched.times - given.bin / 4) // factor] = found.T
         return whole
 
 

@@ -70,7 +70,7 @@ def _families(studies: list[Study]) -> list[list[Study]]:
     for (_, plugin), members in entries.items():
         request, target = members[0].source.request, members[0].target
         if target.is_continuous:
-            decoded: Any = [members[0].target_kind, target.outputs]
+            decoded: Any = [members[0].target_kind, target.outputs, target.period]
         else:  # angles may be set a little differently in each session
             classes = {canonical(one) for study in members for one in study.target.classes}
             decoded = target.period or sorted(classes)

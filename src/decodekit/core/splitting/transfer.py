@@ -18,7 +18,12 @@ class TransferSplitter(Splitter):
     """
 
     def __init__(self, basis: Basis, *, trains: np.ndarray, tests: np.ndarray, adapt: bool) -> None:
-        if shared := (trains & tests).sum():
+        if (shared := (trains & tests).sum()) and basis.pace:
+            message = (
+                f"`train` and `test` share {shared} bins or trials; `min` and `max` are inclusive"
+            )
+            raise Unsuitable(message, key="test")
+        if shared:
             raise Unsuitable(
                 f"`train` and `test` share {shared} trials, and must not overlap; "
                 "to decode within one condition, use `dataset.trials`",

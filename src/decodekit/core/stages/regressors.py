@@ -51,6 +51,11 @@ class Space:
         return self.mean[self.varies] + self.sd * points.astype(float)
 
     def values(self, points: np.ndarray, *, clip: bool) -> np.ndarray:
+        if points.shape[1:] != (self.varies.sum(),):
+            raise DecodekitError(
+                f"the decoder learnt points of {self.varies.sum()} dimensions, "
+                f"but returned shape {points.shape}"
+            )
         raw = np.tile(self.mean, (len(points), 1))
         raw[:, self.varies] = self.unscaled(points)
         if clip and not self.period:
@@ -83,6 +88,19 @@ class Regressor(RegressorMixin, Stage):
 
     def predict(self, X: Any) -> np.ndarray:
         return self._shaped(self.values_of(self.predict_points(X)))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """scikit-learn's R² of the rows that have a target; for angles, of their unit vectors."""
+        from sklearn.metrics import r2_score  # slow to import, and no run needs it
+
+        predicted, period = self.predict(X), self.space_["period"]
+        true = checked_target(y, len(predicted)).reshape(len(predicted), -1)
+        is_known = np.isfinite(true).all(axis=1)
+        return r2_score(
+            *(as_points(one[is_known], period) for one in (true, predicted.reshape(true.shape))),
+            sample_weight=None if sample_weight is None else np.asarray(sample_weight)[is_known],
+            multioutput="variance_weighted" if period else "uniform_average",
+        )
 
     def regressor(self, target: TargetKind) -> "Regressor":
         """What decodes this kind of target in its place."""

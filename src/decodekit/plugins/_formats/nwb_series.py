@@ -80,6 +80,15 @@ class Series:
             raise DecodekitError(f"{self.group.name} has a rate of {rate}", key="series")
         return 1 / float(rate)
 
+    @property
+    def _period(self) -> float | None:
+        """Of a compass direction. Its unit is often left at the default, metres."""
+        container = as_text(self.group.parent.attrs.get("neurodata_type", ""))
+        unit = as_text(self.data.attrs.get("unit", "")).lower()[:3]
+        return (
+            {"rad": 2 * np.pi, "deg": 360.0}.get(unit) if container == "CompassDirection" else None
+        )
+
     def behaviour(self, name: str) -> Behaviour:
         """All of it. Its timestamps may repeat or have gaps."""
         Behaviour(name, np.zeros((2, self.n_channels)), np.arange(2))  # refuses too many, unread
@@ -88,7 +97,7 @@ class Series:
         else:
             times = self.start + self.dt * np.arange(len(self.data))
         values = read_array(self.data).reshape(len(self.data), -1).astype(float)
-        return Behaviour(name, values * self.scale + self.offset, times)
+        return Behaviour(name, values * self.scale + self.offset, times, period=self._period)
 
     def channels(self) -> pd.DataFrame:
         """The rows of the electrode or ROI table that the series points at."""

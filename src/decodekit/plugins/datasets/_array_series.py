@@ -1,4 +1,4 @@
-"""Behavioural series and timestamps among a lab's own arrays."""
+"""Behavioural series, events and timestamps among a lab's own arrays."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from decodekit import Behaviour, DecodekitError
-from decodekit.plugins._formats.variables import summary
-from decodekit.tools import blaming, listing, sample_width
+from decodekit import Behaviour, DecodekitError, UnknownSeries
+from decodekit.plugins._formats.variables import leaves, plain, summary
+from decodekit.tools import BIN_TOLERANCE, blaming, listing, sample_width
 
 Find = Callable[[str], Any]  # what lies at a path
 
@@ -24,6 +24,7 @@ class Clocks:
     dt: float
     target_times: str | None
     target_dt: float | None
+    targets: list[str]
 
     def edges(self, times: str | None, n_samples: int) -> np.ndarray:
         """Where each sample of the data begins."""
@@ -43,12 +44,13 @@ class Clocks:
     def behaviour(self, edges: np.ndarray, name: str) -> Behaviour:
         """On the target's own clock if it fits that, and otherwise on the data's."""
         values = self._samples(name)
+        is_target = name in {*self.targets, *(re.sub(r"_\d+$", "", one) for one in self.targets)}
         if self.target_times:
             times = self._vector(self.target_times)
             if len(values) == len(times) or len(values) != len(edges):
                 return Behaviour(name, values, times)
-        elif self.target_dt:
-            centres = self.start + (np.arange(len(values)) + 0.5) * self.target_dt
+        elif self.target_dt and (is_target or len(values) != len(edges)):
+            centres = edges[0] + (np.arange(len(values)) + 0.5) * self.target_dt
             return Behaviour(name, values, centres)
         if len(values) != len(edges):
             raise DecodekitError(
@@ -59,7 +61,10 @@ class Clocks:
 
     def _samples(self, path: str) -> np.ndarray:
         """Samples x outputs. A series has far more of the first, whichever way round it is."""
-        found = self.find(path)
+        try:
+            found = self.find(path)
+        except DecodekitError as error:
+            raise UnknownSeries(str(error)) from error
         if not isinstance(found, np.ndarray) or found.dtype.kind not in "biuf" or found.ndim > 2:
             held = "a list" if isinstance(found, list) else summary(found)
             raise DecodekitError(f"{path} must be a vector or matrix of numbers, not {held}")
@@ -75,6 +80,27 @@ class Clocks:
         if len((found := Behaviour.named(path, whole)).outputs) > 1:
             raise DecodekitError(f"{path} is not a vector; choose from {listing(found.outputs)}")
         return found.values[:, 0]
+
+
+def event_samples(found: Any, path: str, first_index: int | None, n_samples: int) -> np.ndarray:
+    with blaming("events"):
+        if isinstance(found, np.ndarray) and found.size != max(found.shape, default=1):
+            raise DecodekitError(f"{path} must be a vector, but has shape {found.shape}")
+        stored = np.hstack([plain(item) for item in leaves(found)])
+        if stored.dtype.kind not in "iuf":
+            raise DecodekitError(f"{path} must hold sample indices, not {stored.dtype}")
+        samples = stored.astype(float) - (first_index or 0)
+        known = samples[np.isfinite(samples)]
+        if (np.abs(known - known.round()) > BIN_TOLERANCE).any():
+            raise DecodekitError(f"{path} must hold whole sample indices; are they seconds?")
+        if (known == -1).any() and first_index == 1 and (known[1:] != -1).all():
+            raise DecodekitError(f"{path} starts at 0, which does not fit first_index: 1")
+        if (known >= n_samples).sum() > len(known) / 2:
+            raise DecodekitError(
+                f"{path} runs to {known.max():g}, but the time axis has {n_samples} samples; "
+                "are the axes in the right order?"
+            )
+    return samples.round()
 
 
 def _refined(coarse: np.ndarray, dt: float, name: str) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decodekit import Behaviour, DecodekitError
+from decodekit import Behaviour, DecodekitError, UnknownSeries
 from decodekit.plugins._formats.mat import Struct, read_mat
 from decodekit.tools import unknown
 
@@ -71,6 +71,6 @@ def event_variable(align: str, variables: dict[str, str]) -> str:
 def series_in(struct: Struct, times: np.ndarray, name: str) -> Behaviour:
     """The variable of this name, if it has a value or a vector for each of `times`."""
     if name not in struct:
-        raise DecodekitError(unknown("variable", name, struct))
+        raise UnknownSeries(unknown("variable", name, struct))
     values = np.asarray(struct[name])
     return Behaviour(name, values if values.shape[:1] == times.shape else values.T, times)

@@ -27,11 +27,15 @@ from decodekit.plugins._formats.variables import (
     follow,
     is_matlab,
     leaves,
-    plain,
     read_variables,
 )
 from decodekit.plugins.datasets._array_layout import as_columns, by_condition, in_order, joined
-from decodekit.plugins.datasets._array_series import Clocks, is_per_trial, within_trials
+from decodekit.plugins.datasets._array_series import (
+    Clocks,
+    event_samples,
+    is_per_trial,
+    within_trials,
+)
 from decodekit.tools import BIN_TOLERANCE, blaming, listing
 
 Axis = Literal["trial", "channel", "time", "condition"]
@@ -120,6 +124,9 @@ class Arrays(Dataset):
         channels = _by_id(self._table("channel", data.shape[1]))
         if self._has_trials:
             series = within_trials(self._find, request.targets, self.axes, data.shape)
+            if series and request.during:
+                names = [*request.targets, *request.during]
+                series = within_trials(self._find, names, self.axes, data.shape)
             named = request.model_copy(update={"target": None}) if series else request
             table = self._trial_table([len(block) for block in blocks], named)
             return Trials(
@@ -133,10 +140,13 @@ class Arrays(Dataset):
                 **series,
             )
         assert self.dt is not None
-        clocks = Clocks(self._find, self.start, self.dt, self.target_times, self.target_dt)
+        clocks = Clocks(
+            self._find, self.start, self.dt, self.target_times, self.target_dt, request.targets
+        )
         edges, trials = clocks.edges(self.times, data.shape[2]), {}
         if self.events is not None:
-            samples = self._event_samples(self.events, len(edges))
+            found = self._find(self.events, "events")
+            samples = event_samples(found, self.events, self.first_index, len(edges))
             events = self.start + samples * self.dt
             if self.times:
                 events = np.interp(samples, np.arange(len(edges)), edges, np.nan, np.nan)
@@ -225,27 +235,6 @@ class Arrays(Dataset):
                 key="window" if request.window else "data",
             )
         return max(1, ceil((request.window[1] - self.start) / self.dt - BIN_TOLERANCE))
-
-    def _event_samples(self, path: str, n_samples: int) -> np.ndarray:
-        found = self._find(path, "events")
-        with blaming("events"):
-            if isinstance(found, np.ndarray) and found.size != max(found.shape, default=1):
-                raise DecodekitError(f"{path} must be a vector, but has shape {found.shape}")
-            stored = np.hstack([plain(item) for item in leaves(found)])
-            if stored.dtype.kind not in "iuf":
-                raise DecodekitError(f"{path} must hold sample indices, not {stored.dtype}")
-            samples = stored.astype(float) - (self.first_index or 0)
-            known = samples[np.isfinite(samples)]
-            if (np.abs(known - known.round()) > BIN_TOLERANCE).any():
-                raise DecodekitError(f"{path} must hold whole sample indices; are they seconds?")
-            if (known == -1).any() and self.first_index == 1 and (known[1:] != -1).all():
-                raise DecodekitError(f"{path} starts at 0, which does not fit first_index: 1")
-            if (known >= n_samples).sum() > len(known) / 2:
-                raise DecodekitError(
-                    f"{path} runs to {known.max():g}, but the time axis has {n_samples} samples; "
-                    "are the axes in the right order?"
-                )
-        return samples.round()
 
     def _table(self, axis: Any, n_rows: int, repeats: list[int] | None = None) -> pd.DataFrame:
         columns: dict[str, Any] = {}

@@ -18,6 +18,7 @@ from decodekit import (
     Request,
     Signal,
     Spikes,
+    UnknownSeries,
     plugin,
 )
 from decodekit.plugins._formats import nwb
@@ -155,7 +156,10 @@ def _behaviour_group(file: h5py.File, name: str) -> h5py.Group:
     held = [path for path in groups if f"/{name.strip('/').lower()}/" in f"/{path.lower()}"]
     if not is_own and len(held) == 1:
         return groups[held[0]]
-    return _named(groups, name, "target", "series")
+    if not is_own:
+        error = DecodekitError if held else UnknownSeries
+        raise error(unknown("series", name, held or groups), key="target")
+    return _named(groups, name, "target")
 
 
 def _is_series(file: h5py.File, name: str) -> bool:
@@ -185,12 +189,16 @@ def _without_strays(events: np.ndarray, table: pd.DataFrame, name: str) -> np.nd
     return np.where(far | (np.isin(events, (0, -1)) & (lag < -step / 2)), np.nan, events)
 
 
-def _named(groups: Mapping[str, h5py.Group], name: str, key: str, what: str = "") -> h5py.Group:
+def _named(groups: Mapping[str, h5py.Group], name: str, key: str) -> h5py.Group:
     """The group with this path, or the only one whose path ends in this name."""
     name = name.strip("/").removeprefix("intervals/")
     matches = [name] if name in groups else [p for p in groups if p.endswith(f"/{name}")]
-    if len(matches) != 1:
-        raise DecodekitError(unknown(what or key, name, matches or groups), key=key)
+    if len(matches) > 1:
+        raise DecodekitError(
+            f"several are called {name!r}; write one of: {listing(matches)}", key=key
+        )
+    if not matches:
+        raise DecodekitError(unknown(key, name, groups), key=key)
     return groups[matches[0]]
 
 

@@ -133,7 +133,9 @@ class TuningCurves(Regressor):
         return count
 
     def _smoothed(self, by_cell: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-        sds = [self.smoothing * (count > 1) for count in shape]
+        # An output with few values has a wider cell for each.
+        usual = self._places_along(max(1, sum(count > 1 for count in shape)))
+        sds = [self.smoothing * count / usual * (count > 1) for count in shape]
         mode = "wrap" if self.space_["period"] else "constant"
         grid = gaussian_filter(by_cell.reshape(*shape, -1).astype(float), [*sds, 0], mode=mode)
         return grid.reshape(by_cell.shape)
