@@ -12,6 +12,7 @@ import io
 import logging
 import sys
 import warnings
+from functools import partial
 
 import numpy as np
 from common import show, timed
@@ -73,7 +74,8 @@ def bayes(recording, X, Y):
     return predict
 
 
-def state_space(recording, X, Y):
+def state_space(recording, X, Y, cell=2.0):
+    """By default on its own grid of 2 cm; without its smoothing pass, which is not causal."""
     from replay_trajectory_classification import (
         Environment,
         RandomWalk,
@@ -82,17 +84,9 @@ def state_space(recording, X, Y):
     )
 
     def predict(train, test):
-        cell = np.ptp(Y, axis=0).max() / PLACES[Y.shape[1]]
-        variance = np.maximum(estimate_movement_var(Y[train], 1), 0) + cell**2 * np.eye(Y.shape[1])
+        variance = estimate_movement_var(Y[train], 1) + cell**2 * np.eye(Y.shape[1])
         decoder = SortedSpikesDecoder(
-            Environment(place_bin_size=cell),
-            RandomWalk(movement_var=variance.squeeze()),
-            sorted_spikes_algorithm="spiking_likelihood_kde",
-            sorted_spikes_algorithm_params={
-                "position_std": cell,
-                "use_diffusion": False,
-                "block_size": None,
-            },
+            Environment(place_bin_size=cell), RandomWalk(movement_var=variance.squeeze())
         )
         decoder.fit(Y[train], X[train])
         found = decoder.predict(X[test], is_compute_acausal=False).causal_posterior.fillna(0)
@@ -103,6 +97,7 @@ def state_space(recording, X, Y):
 
 
 PEERS = {"wiener": wiener, "kalman": kalman, "bayes": bayes, "state_space": state_space}
+PEERS["state_space, peer at 5 cm"] = partial(state_space, cell=5.0)
 
 
 def same_model(name, recording):
@@ -114,16 +109,19 @@ def same_model(name, recording):
     }[name]
 
 
-def compared(name, recording):
+def compared(title, recording):
+    name = title.partition(",")[0]
     X, Y, folds = recording.data.T.astype(float), recording.target.T, folds_of(recording)
 
     def peer():
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            predict = PEERS[name](recording, X, Y)
+            predict = PEERS[title](recording, X, Y)
             return np.concatenate([predict(fold.train, fold.test) for fold in folds])
 
     spec = {"decoder": same_model(name, recording), "cv": CV}
     seconds, results = timed(lambda: dk.run(spec, data=recording, jobs=1))
+    if name in ("bayes", "state_space"):  # they compile on first use
+        PEERS[title](recording, X, Y)(folds[0].train, folds[0].test)
     peer_seconds, theirs = timed(peer)
     ours = results.predictions["predicted"].to_numpy().reshape(Y.shape)
     # Neural_Decoding starts its filter from the true value, which is forgotten by then.
@@ -142,11 +140,16 @@ def compared(name, recording):
 def main(*names):
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    wanted = ("M1, hand velocity", "S1, hand velocity", "CA1, track (achilles)", "CA1, open field")
-    recordings, rows = {title: data for title, data in panel() if title in wanted}, []
+    wanted = ("velocity", "achilles", "open field")
+    recordings, rows = (
+        {title: data for title, data in panel() if any(word in title for word in wanted)},
+        [],
+    )
     with threadpool_limits(1):
-        for name in names or PEERS:
+        for name in (one for one in PEERS if one.startswith(names or "")):
             for title, recording in recordings.items():
+                if "state_space" in name and "velocity" in title:  # its peer is for positions
+                    continue
                 rows.append({"decoder": name, "recording": title} | compared(name, recording))
                 print(*rows[-1].values(), sep="\t", file=sys.stderr)
     show(rows)
