@@ -1,14 +1,18 @@
 import tracemalloc
+from itertools import islice
 
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from decodekit.plugins._numerics.tracking import gated
 from decodekit.plugins._numerics.tracking.filtering import FilterTracker, filter_memory, fit_filter
 from decodekit.plugins._numerics.tracking.history import DAMPING, History, laguerre_response
 from decodekit.plugins._numerics.tracking.network import activations, gradients
-from decodekit.plugins._numerics.tracking.scaling import scaled
+from decodekit.plugins._numerics.tracking.recurrent import RecurrentTracker, fit_recurrent, windows
+from decodekit.plugins._numerics.tracking.scaling import fit_scores, scaled
 from decodekit.plugins._numerics.tracking.stacking import (
+    ENOUGH_FOR_ALL_PARTS,
     StackedTracker,
     fit_stacked,
     stacked_memory,
@@ -106,6 +110,51 @@ def test_network_gradients_match_finite_differences():
         assert loss() - before == pytest.approx((slope * nudge).sum(), rel=1e-3)
 
 
+def test_recurrent_gradients_match_finite_differences():
+    rng = np.random.default_rng(0)
+    shapes = gated.initial_weights(3, 5, 2, 1, rng)
+    weights = {name: 0.2 * rng.normal(size=array.shape) for name, array in shapes.items()}
+    scores, before = rng.normal(size=(6, 4, 5)), rng.normal(size=(3, 4, gated.UNITS))
+    seen = gated.run(weights, scores, before)
+    of_outputs = rng.normal(size=seen.outputs.shape)
+    slopes = gated.gradients(weights, seen, of_outputs)
+    for name, array in weights.items():
+        nudge = 1e-7 * rng.normal(size=array.shape)
+        change = gated.run(weights | {name: array + nudge}, scores, before).outputs - seen.outputs
+        assert (change * of_outputs).sum() == pytest.approx((slopes[name] * nudge).sum(), rel=1e-3)
+
+
+def test_windows_follow_on_within_a_segment_and_want_only_labelled_bins():
+    rng = np.random.default_rng(0)
+    bins, starts = np.arange(400), np.array([0, 1, 17, 50, 200, 399])
+    points = np.where(rng.random(len(bins)) < 0.3, np.nan, bins)[:, None]
+    training, last, covered = Training(bins[:, None], points, starts, 0.1), None, set()
+    for window in islice(windows(training, rng), 100):
+        segments = np.searchsorted(starts, window.bins, side="right")
+        assert (segments == segments[0]).all()
+        wanted = window.bins[window.wanted]
+        np.testing.assert_array_equal(training.targets[window.labelled[window.wanted], 0], wanted)
+        for lane in np.flatnonzero(~window.restarted):
+            assert window.bins[0, lane] == last[lane] + 1
+            assert window.bins[0, lane] not in starts
+        last = window.bins[-1]
+        covered.update(wanted)
+    assert covered == set(training.bins)
+
+
+def test_recurrent_networks_remember_and_never_learn_from_their_own_fold():
+    X = np.random.default_rng(0).normal(size=(6000, 2)).astype(np.float32)
+    y = np.roll(X[:, :1], 2, axis=0)
+    training = Training(X, y, np.array([0]), 0.1)
+    scaling, fold = fit_scores(training, False), training.folds[1]
+    model, estimates = fit_recurrent(training, y, scaling, np.random.default_rng(0))
+    assert np.mean((estimates - y) ** 2) < 0.1
+    assert np.mean((RecurrentTracker(model, 1).push(X[None])[0] - y) ** 2) < 0.1
+    y[fold] = 0
+    _, blind = fit_recurrent(training, y, scaling, np.random.default_rng(0))
+    np.testing.assert_array_equal(blind[fold], estimates[fold])
+
+
 def test_lanes_answer_for_each_labelled_bin_once_and_stay_in_their_segment():
     rng = np.random.default_rng(0)
     bins, starts = np.arange(30_000), np.array([0, 1, 17, 50, 12_000, 29_999])
@@ -178,6 +227,18 @@ def test_pushes_are_causal_and_may_be_cut_anywhere(decoder, fitted):
     np.testing.assert_array_equal(lanes, X.reshape(3, 200, -1))
 
 
+def test_a_long_recording_gets_more_parts_which_stream_too():
+    X, y = tuned_counts(ENOUGH_FOR_ALL_PARTS + 200)
+    state, _ = fit("stacked", X, y, slice(ENOUGH_FOR_ALL_PARTS))
+    assert state["choices"]["recurrent weight"] > 0
+    assert "plain filter weight" in state["choices"]
+    assert {type(leaf) for leaf in leaves(state)} <= {np.ndarray, bool, int, float, str}
+    lanes, tracker = X[-200:].reshape(2, 100, -1).astype(np.float32), StackedTracker(state, 2)
+    pieces = [tracker.push(piece) for piece in np.split(lanes, [1, 2, 35], axis=1)]
+    alone = track("stacked", state, lanes[1:])
+    np.testing.assert_allclose(np.concatenate(pieces, axis=1)[1:], alone, atol=1e-4)
+
+
 def test_a_state_is_plain_data_whatever_the_dtype_and_layout(decoder, fitted):
     X, y, state = fitted
     other = np.asfortranarray(X, dtype=np.uint8)
@@ -230,10 +291,11 @@ def test_awkward_inputs(decoder, change, n_train, most):
     assert unexplained(decoder, *change(*tuned_counts()), n_train) < most
 
 
-@pytest.mark.parametrize(("n_train", "pole"), [(50, 0.9), (800, 0), (800, 0.98)])
+@pytest.mark.parametrize(("n_train", "pole"), [(50, 0.9), (800, 0), (800, 0.98), (4000, 0.98)])
 def test_noise_explains_nothing(decoder, n_train, pole):
     rng = np.random.default_rng(4)
-    X, y = rng.poisson(0.5, size=(1500, 20)), wander(rng, 1500, 2, pole)
+    n_bins = max(1500, 2 * n_train - 100)
+    X, y = rng.poisson(0.5, size=(n_bins, 20)), wander(rng, n_bins, 2, pole)
     assert unexplained(decoder, X, y, n_train) == pytest.approx(1, abs=0.03)
 
 

@@ -1,5 +1,6 @@
 """A forward filter over discrete states, with learnt dynamics."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -8,12 +9,14 @@ import numpy as np
 from decodekit.plugins._numerics.tracking.credibility import credibility
 from decodekit.plugins._numerics.tracking.markov import fit_markov
 from decodekit.plugins._numerics.tracking.scaling import fit_events, fit_scores, scaled
-from decodekit.plugins._numerics.tracking.states import cluster, state_coordinates
+from decodekit.plugins._numerics.tracking.states import RICH, Coordinates, Emphasis, cluster
 from decodekit.plugins._numerics.tracking.training import BATCH_BINS, Training
 
 FEWEST_STATES, MOST_STATES, BINS_PER_STATE = 16, 300, 10
 # Powers of the likelihood. Bins and channels are not independent, so at 1 it is overconfident.
 TEMPERINGS = (1.0, 0.55, 0.3, 0.17, 0.08, 0.02)
+TEMPERINGS_AT_ONCE = 4  # the lowest are seldom needed
+WEAK_FIT = 0.5  # of the variance unexplained: beyond it, errors are too erratic to stop a search
 LEAST_LOG_LIKELIHOOD = -25.0  # against the likeliest state: no single bin rules a state out
 
 
@@ -47,7 +50,8 @@ class StateSpace:
             "Poisson": fit_events(training, is_counts),
             "Gaussian": fit_scores(training, is_counts),
         }
-        self._coordinates = state_coordinates(training, self.scalings["Gaussian"])
+        self._coordinates = Coordinates(training, self.scalings["Gaussian"])
+        self.usual_states = min(max(training.size // BINS_PER_STATE, FEWEST_STATES), MOST_STATES)
 
     def fit(
         self,
@@ -55,22 +59,32 @@ class StateSpace:
         rng: np.random.Generator,
         n_states: int | None = None,
         temperings: tuple[float, ...] = TEMPERINGS,
+        emphasis: Emphasis = RICH,
     ) -> Fitted:
         """A filter on a new set of states, at the tempering with the least held-out error."""
-        training, coordinates = self._training, self._coordinates
-        usual = min(max(training.size // BINS_PER_STATE, FEWEST_STATES), MOST_STATES)
-        states, scaling = cluster(coordinates, n_states or usual, rng), self.scalings[emissions]
+        training, coordinates = self._training, self._coordinates.weighted(emphasis)
+        states = cluster(coordinates, n_states or self.usual_states, rng)
+        scaling = self.scalings[emissions]
         *held_out, model = fit_markov(
             training, coordinates, states, scaling, poisson=emissions == "Poisson"
         )
-        estimates = training.collect([partial(_estimates, m, temperings) for m in held_out])
-        errors = [
-            np.mean((tried[:, : training.n_dims] - training.targets) ** 2, dtype=float)
-            for tried in estimates.swapaxes(0, 1)
-        ]
-        best = np.argmin(errors)
-        model |= {"emissions": emissions, "tempering": temperings[best]}
-        return Fitted(model, estimates[:, best].copy(), errors[best])
+        tried: list[Fitted] = []
+        for first in range(0, len(temperings), TEMPERINGS_AT_ONCE):
+            group = temperings[first : first + TEMPERINGS_AT_ONCE]
+            tried += self._scored(model | {"emissions": emissions}, held_out, group)
+            best = min(tried, key=lambda fitted: fitted.error)
+            if best is not tried[-1] and best.error < WEAK_FIT * training.targets.var():
+                break
+        return best._replace(estimates=best.estimates.copy())
+
+    def _scored(
+        self, model: dict, held_out: list[dict], temperings: tuple[float, ...]
+    ) -> Iterator[Fitted]:
+        training = self._training
+        together = training.collect([partial(_estimates, m, temperings) for m in held_out])
+        for tempering, estimates in zip(temperings, together.swapaxes(0, 1), strict=True):
+            error = np.mean((estimates[:, : training.n_dims] - training.targets) ** 2, dtype=float)
+            yield Fitted(model | {"tempering": tempering}, estimates, float(error))
 
 
 def fit_filter(
@@ -103,7 +117,7 @@ def fit_filter(
 def filter_memory(n_bins: int, n_channels: int, n_dims: int) -> int:
     """About the peak bytes of a fit, beyond its input."""
     per_bin = 300 + 130 * n_dims  # mostly the estimates at every tempering
-    per_batch_bin = 4 * (3 * n_channels + (len(TEMPERINGS) + 2) * MOST_STATES)
+    per_batch_bin = 4 * (3 * n_channels + (TEMPERINGS_AT_ONCE + 2) * MOST_STATES)
     moments = 8 * 10 * (n_channels + MOST_STATES) ** 2
     return n_bins * per_bin + min(n_bins, BATCH_BINS) * per_batch_bin + moments
 

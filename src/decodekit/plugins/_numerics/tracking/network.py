@@ -8,13 +8,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from decodekit.plugins._numerics.tracking.descent import AdamW, Effort
 from decodekit.plugins._numerics.tracking.training import BATCH_BINS
 
 HIDDEN = (64, 64)
-BINS_PER_STEP, EPOCHS = 128, 30
-FEWEST_STEPS, USUAL_STEPS, LEAST_EPOCHS = 30, 700, 2  # LEAST_EPOCHS prevails for a long recording
-LEARNING_RATE, WEIGHT_DECAY, RAMP_STEPS = 5e-3, 0.1, 20
-MOMENTUM, SQUARES_MOMENTUM = 0.9, 0.99
+BINS_PER_STEP = 128
+EFFORT = Effort(usual_steps=700, least_epochs=2, most_epochs=30)
+LEARNING_RATE, WEIGHT_DECAY = 5e-3, 0.1
 
 
 def fit_networks(
@@ -72,22 +72,12 @@ def _draws(folds: list[slice], rng: np.random.Generator) -> np.ndarray:
     """Steps x networks x bins: what each network learns from at each step."""
     everything = np.arange(folds[-1].stop)
     pools = [np.delete(everything, fold) for fold in folds]
-    epoch = len(pools[0]) / BINS_PER_STEP
-    n_steps = int(max(min(EPOCHS * epoch, USUAL_STEPS), LEAST_EPOCHS * epoch, FEWEST_STEPS))
+    n_steps = EFFORT.steps(len(pools[0]) / BINS_PER_STEP)
     return np.stack([rng.choice(pool, (n_steps, BINS_PER_STEP)) for pool in pools], axis=1)
 
 
 def _train(networks: dict, inputs: np.ndarray, targets: np.ndarray, draws: np.ndarray) -> None:
-    """AdamW, with a learning rate that rises briefly and then falls to 0."""
     parameters = networks["weights"] + networks["biases"]
-    moments = [np.zeros((2, *parameter.shape), np.float32) for parameter in parameters]
-    for step, bins in enumerate(draws):
-        rate = LEARNING_RATE * min((step + 1) / RAMP_STEPS, 1 - step / len(draws))
-        unbiased_rate = rate * (1 - SQUARES_MOMENTUM ** (step + 1)) ** 0.5
-        slopes = gradients(networks, inputs[bins], targets[bins])
-        for parameter, slope, (mean, square) in zip(parameters, slopes, moments, strict=True):
-            slope += 1e-15  # the moments of a dead unit would decay into slow subnormal numbers
-            mean += (1 - MOMENTUM) * (slope - mean)
-            square += (1 - SQUARES_MOMENTUM) * (slope * slope - square)
-            parameter *= 1 - rate * WEIGHT_DECAY
-            parameter -= unbiased_rate * mean / (np.sqrt(square) + 1e-8)
+    descent = AdamW(parameters, [WEIGHT_DECAY] * len(parameters), LEARNING_RATE, len(draws))
+    for bins in draws:
+        descent.step(gradients(networks, inputs[bins], targets[bins]))

@@ -7,14 +7,11 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from decodekit.plugins._numerics.tracking.history import History, laguerre_response
 from decodekit.plugins._numerics.tracking.scaling import scaled
-from decodekit.plugins._numerics.tracking.states import cluster
 from decodekit.plugins._numerics.tracking.training import BATCH_BINS, N_FOLDS, Training, leaving_out
 
 MOST_FEATURES, ORDERS = 1250, (3, 5)  # a large population gets fewer filters for each channel
 PENALTIES = (20.0, 3.0, 0.7, 0.15, 0.03, 0.005, 1e-3, 1e-4)  # in mean variances of a feature
 FILTER_SPAN = 0.8  # the filters' time constant, in units of one bin plus one time scale
-CONTEXT_LAGS = (-2, 2, 5)  # in the target's time scales
-LANDMARKS, LANDMARK_WIDTH, LANDMARK_MODES = 64, 0.25, 12
 
 
 class ReadoutTracker:
@@ -30,13 +27,10 @@ class ReadoutTracker:
         return readouts.reshape(*X.shape[:2], -1) + self._model["offsets"]
 
 
-def fit_readout(
-    training: Training, scaling: dict, rng: np.random.Generator
-) -> tuple[dict, np.ndarray]:
+def fit_readout(training: Training, outputs: np.ndarray, scaling: dict) -> tuple[dict, np.ndarray]:
     """The model of a `ReadoutTracker`, and its held-out outputs at the labelled bins."""
     time_constant = FILTER_SPAN * (1 + training.time_scale)
     response = laguerre_response(time_constant, _order(training.n_channels))
-    outputs = _outputs(training, rng)
     sums = [_sums(training, fold, outputs, scaling, response) for fold in range(N_FOLDS)]
     penalty = _best_penalty(sums, training.n_dims)
     common = {"scaling": scaling, "response": response, "penalty": penalty}
@@ -57,24 +51,6 @@ def _order(n_channels: int) -> int:
 
 def _respond(model: dict, X: np.ndarray) -> np.ndarray:
     return ReadoutTracker(model).push(X)
-
-
-def _outputs(training: Training, rng: np.random.Generator) -> np.ndarray:
-    """The target, its past and future, its speed, and smooth bumps over the states.
-
-    Units are tuned to much besides the target itself. Reading that out too gives a nonlinear
-    stage the means to correct the linear estimate.
-    """
-    context = [training.shifted(lag * training.time_scale) for lag in CONTEXT_LAGS]
-    change = training.change(training.time_scale) / 2
-    coordinates = np.hstack([training.targets, change])
-    landmarks = cluster(coordinates, LANDMARKS, rng)
-    bumps = landmarks.memberships(coordinates, LANDMARK_WIDTH * training.n_dims / landmarks.spread)
-    bumps -= bumps.mean(axis=0)
-    modes = bumps @ np.linalg.eigh(bumps.T @ bumps)[1][:, -LANDMARK_MODES:]
-    modes /= modes[:, -1].std() or 1
-    speed = np.linalg.norm(change, axis=1, keepdims=True)
-    return np.hstack([training.targets, *context, change, speed - speed.mean(), modes])
 
 
 def _sums(

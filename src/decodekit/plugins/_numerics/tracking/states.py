@@ -14,12 +14,22 @@ from decodekit.plugins._numerics.tracking.history import History, laguerre_respo
 from decodekit.plugins._numerics.tracking.scaling import SPARSE_UNIT_FLOOR, scaled
 from decodekit.plugins._numerics.tracking.training import N_FOLDS, Training
 
-# Spans are in the target's time scales, and weights are against the target itself.
-CHANGE_WEIGHT = 0.5
-TREND_SPAN, TREND_WEIGHT = 5, 0.4
-ACTIVITY_SPAN, ACTIVITY_WEIGHT, ACTIVITY_MODES = 2, 0.6, 6
+TREND_SPAN, ACTIVITY_SPAN = 5, 2  # in the target's time scales
+ACTIVITY_MODES = 6
 CLUSTERED_BINS, CLUSTERING_ROUNDS = 4000, 4
 LEAST_LOG_MEMBERSHIP = -30.0  # keeps products of memberships clear of subnormal numbers
+
+
+class Emphasis(NamedTuple):
+    """How much each thing counts in telling states apart, against the target itself."""
+
+    change: float
+    trend: float
+    activity: float
+
+
+RICH = Emphasis(change=0.5, trend=0.4, activity=0.6)
+PLAIN = Emphasis(change=0.25, trend=0.0, activity=0.0)
 
 
 class States(NamedTuple):
@@ -36,16 +46,21 @@ class States(NamedTuple):
         return weights
 
 
-def state_coordinates(training: Training, scaling: dict) -> np.ndarray:
-    """Labelled bins x coordinates, the target's first."""
-    return np.hstack(
-        [
-            training.targets,
-            CHANGE_WEIGHT * training.change(training.time_scale),
-            TREND_WEIGHT * training.change(TREND_SPAN * training.time_scale),
-            ACTIVITY_WEIGHT * _activity_modes(training, scaling),
-        ]
-    )
+class Coordinates:
+    """Everything that can tell the states of the labelled bins apart."""
+
+    def __init__(self, training: Training, scaling: dict) -> None:
+        self._targets = training.targets
+        self._others = (
+            training.change(training.time_scale),
+            training.change(TREND_SPAN * training.time_scale),
+            _activity_modes(training, scaling),
+        )
+
+    def weighted(self, emphasis: Emphasis) -> np.ndarray:
+        """Labelled bins x coordinates, the target's first."""
+        others = zip(emphasis, self._others, strict=True)
+        return np.hstack([self._targets, *(weight * part for weight, part in others if weight)])
 
 
 def cluster(coordinates: np.ndarray, n_states: int, rng: np.random.Generator) -> States:

@@ -37,7 +37,7 @@ class Training:
         self.size, self.n_dims = self.targets.shape
         segments = np.searchsorted(starts, self.bins, side="right") - 1
         self.segment_start = np.asarray(starts)[segments]
-        self._segment_stop = np.append(starts, len(X))[segments + 1]
+        self.segment_stop = np.append(starts, len(X))[segments + 1]
         edges = np.linspace(0, self.size, N_FOLDS + 1).astype(int)
         self.folds = [slice(first, stop) for first, stop in pairwise(edges)]
         self.bin = bin or ASSUMED_BIN
@@ -47,7 +47,7 @@ class Training:
 
     def shifted(self, lag: float) -> np.ndarray:
         """Each bin's target `lag` bins later, or as near to that as its segment's labels reach."""
-        bins = np.clip(self.bins + round(lag), self.segment_start, self._segment_stop - 1)
+        bins = np.clip(self.bins + round(lag), self.segment_start, self.segment_stop - 1)
         if lag > 0:
             return self.targets[np.searchsorted(self.bins, bins, side="right") - 1]
         return self.targets[np.searchsorted(self.bins, bins)]
@@ -62,7 +62,7 @@ class Training:
         fold = fold or slice(0, self.size)
         for first in range(fold.start, fold.stop, BATCH_BINS):
             chunk = slice(first, min(first + BATCH_BINS, fold.stop))
-            yield chunk, self._read(self.bins[chunk])
+            yield chunk, self.read(self.bins[chunk])
 
     def outputs(
         self, fold: int, respond: Callable[[np.ndarray], np.ndarray]
@@ -72,7 +72,7 @@ class Training:
         `respond` maps lanes x time x channels to lanes x time x anything, from a fresh start.
         """
         for batch in self._batches[fold]:
-            yield batch.labelled, respond(self._read(batch.bins))[batch.wanted]
+            yield batch.labelled, respond(self.read(batch.bins))[batch.wanted]
 
     def collect(self, responders: list[Callable[[np.ndarray], np.ndarray]]) -> np.ndarray:
         """The outputs at every labelled bin, each fold answered by its own function."""
@@ -84,7 +84,8 @@ class Training:
                 collected[index] = output
         return collected
 
-    def _read(self, bins: np.ndarray) -> np.ndarray:
+    def read(self, bins: np.ndarray) -> np.ndarray:
+        """The activity at any array of positions in the recording."""
         return np.ascontiguousarray(self._X[bins], dtype=np.float32)
 
     def _time_scale(self) -> int:
