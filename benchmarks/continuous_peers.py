@@ -3,8 +3,8 @@
     python benchmarks/continuous_peers.py [wiener|kalman|bayes|state_space ...]
 
 A time is that of a whole 5-fold run from binned data, on one core. `differs` is the largest
-difference between the two programs' estimates in the first fold, in SDs of the target; for a mode,
-it is the share of bins that differ.
+difference between the two programs' estimates late in the first fold, in SDs of the target; for a
+mode, it is the share of bins that differ.
 """
 
 import contextlib
@@ -33,6 +33,7 @@ def wiener(recording, X, Y):
     from Neural_Decoding.decoders import WienerFilterDecoder
     from Neural_Decoding.preprocessing_funcs import get_spikes_with_history
 
+    vars(np)["NaN"] = np.nan  # which it still uses
     windows = get_spikes_with_history(X, LAGS - 1, 0).reshape(len(X), -1)
     windows[: LAGS - 1] = np.tile(X.mean(axis=0), LAGS)
 
@@ -125,7 +126,7 @@ def compared(title, recording):
     peer_seconds, theirs = timed(peer)
     ours = results.predictions["predicted"].to_numpy().reshape(Y.shape)
     # Neural_Decoding starts its filter from the true value, which is forgotten by then.
-    apart = (abs(ours - theirs) / Y.std(axis=0))[folds[0].test[100:]].max(axis=1)
+    apart = (abs(ours - theirs) / Y.std(axis=0))[np.array_split(folds[0].test, 2)[1]].max(axis=1)
     differs = {"bayes": f"{(apart > 1e-6).mean():.2%}", "state_space": ""}
     return {
         "R²": results.summary["mean"][0],
@@ -146,7 +147,7 @@ def main(*names):
         [],
     )
     with threadpool_limits(1):
-        for name in (one for one in PEERS if one.startswith(names or "")):
+        for name in (one for one in PEERS if not names or one.startswith(names)):
             for title, recording in recordings.items():
                 if "state_space" in name and "velocity" in title:  # its peer is for positions
                     continue

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, norm
+from scipy.linalg import cho_factor, cho_solve, get_blas_funcs, norm
 
 from decodekit import Series
 
@@ -20,43 +20,57 @@ class Lagged:
         self.activity, self.ages, self.moments = series.activity, series.ages, series.moments
         self.rows, self.n_lags = rows, n_lags
 
-    def windows(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Some of `rows` at a time, with their rows x (lags x channels)."""
-        (mean, gain), lags = self.moments, np.arange(self.n_lags)
-        for some in np.split(rows, np.flatnonzero(np.diff(rows // CHUNK_BINS)) + 1):
-            first = max(0, some[0] - self.n_lags + 1)
-            bins = np.zeros((some[-1] - first + 2, len(mean)), np.float32)
-            bins[:-1] = (self.activity[first : some[-1] + 1] - mean) * gain
-            is_known = lags <= self.ages[some, None]
-            places = np.where(is_known, some[:, None] - first - lags, -1)
-            yield some, bins.take(places, axis=0).reshape(len(some), -1)
+    def windows(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Rows x (lags x channels), some of `rows` at a time."""
+        for _, bins, places in self._chunks(rows):
+            yield bins.take(places[:, None] - np.arange(self.n_lags), axis=0).reshape(
+                len(places), -1
+            )
 
     def products(self, points: np.ndarray) -> np.ndarray:
         """Windows' x [points, 1]. The first call also gathers what `gram` needs."""
         n_channels, is_first = self.activity.shape[1], "_latest" not in vars(self)
-        total = np.zeros((points.shape[1] + 1 + n_channels * is_first, self.n_lags * n_channels))
-        for rows, windows in self.windows(self.rows):
-            columns = [points[rows], np.ones((len(rows), 1)), windows[:, : n_channels * is_first]]
-            total += np.hstack(columns, dtype=np.float32).T @ windows
+        total = np.zeros((self.n_lags, points.shape[1] + 1 + n_channels * is_first, n_channels))
+        for rows, bins, places in self._chunks(self.rows):
+            first, stop = places[0], places[-1] + 1
+            own = [points[rows], np.ones((len(rows), 1)), bins[places, : n_channels * is_first]]
+            columns = np.zeros((stop - first, total.shape[1]), np.float32)
+            columns[places - first] = np.hstack(own, dtype=np.float32)
+            for lag, sums in enumerate(total):
+                sums += columns.T @ bins[first - lag : stop - lag]
+        whole = np.hstack(list(total))
         if is_first:
-            self._latest = total[-n_channels:]
-        return total[: points.shape[1] + 1].T
+            self._latest = whole[-n_channels:]
+        return whole[: points.shape[1] + 1].T
+
+    def _chunks(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Some rows; the bins up to them, with zeros before each segment; and their places."""
+        (mean, gain), reach = self.moments, self.n_lags - 1
+        for some in np.split(rows, np.flatnonzero(np.diff(rows // CHUNK_BINS)) + 1):
+            span = slice(max(0, some[0] - reach), some[-1] + 1)
+            begins = self.ages[span] == 0
+            places = np.arange(len(begins)) + reach * np.cumsum(begins)
+            bins = np.zeros((places[-1] + 1, len(mean)), np.float32)
+            bins[places] = (self.activity[span] - mean) * gain
+            yield some, bins, places[some - span.start]
 
     @cached_property
     def gram(self) -> np.ndarray:
         """Windows' x windows. A step back in both lags changes a block only at the ends of runs."""
         step, size = self._latest.shape
         begins = np.r_[True, np.diff(self.rows) > 1] | (self.ages[self.rows] == 0)
-        gram = np.zeros((size, size))
-        for sign, is_edge, part in (
-            (1, begins, slice(step, None)),
-            (-1, np.roll(begins, -1), slice(size - step)),
-        ):
-            edges = np.concatenate([windows for _, windows in self.windows(self.rows[is_edge])])
-            gram[step:, step:] += (sign * edges[:, part].T) @ edges[:, part]
+        entering, leaving = (
+            np.concatenate(list(self.windows(self.rows[is_edge])))
+            for is_edge in (begins, np.roll(begins, -1))
+        )
+        edges = np.vstack([entering[:, step:], leaving[:, : size - step]])
+        signs = np.repeat(np.float32([1, -1]), len(entering))[:, None]
+        gram = np.empty((size, size))
         gram[:step], gram[:, :step] = self._latest, self._latest.T
-        for first in range(step, size, step):
-            gram[first : first + step, step:] += gram[first - step : first, :-step]
+        for first in range(0, size - step, step):
+            changes = (signs * edges[:, first : first + step]).T @ edges
+            above = gram[first : first + step, :-step]
+            np.add(above, changes, out=gram[first + step : first + 2 * step, step:])
         return gram
 
 
@@ -64,11 +78,11 @@ def factorised(
     gram: np.ndarray, sums: np.ndarray, count: int, penalty: float, dtype: type = np.float64
 ) -> tuple:
     """For `solved`, with an intercept that is not penalised."""
-    centred: np.ndarray = np.outer(sums.astype(dtype), (sums / -count).astype(dtype))
-    centred += gram
-    least = ROUNDING * max(count, norm(centred.T, 1, check_finite=False))
+    centred: np.ndarray = gram.astype(dtype).T  # the same, in the order that LAPACK works in
+    get_blas_funcs("ger", (centred,))(-1 / count, sums, sums, a=centred, overwrite_a=True)
+    least = ROUNDING * max(count, norm(centred, 1, check_finite=False))
     centred.flat[:: len(gram) + 1] += max(penalty, least)
-    return cho_factor(centred.T, overwrite_a=True, check_finite=False)
+    return cho_factor(centred, overwrite_a=True, check_finite=False)
 
 
 def solved(

@@ -36,7 +36,7 @@ class AutoForValues(Regressor):
 
 @plugin
 class AutoForSeries(SeriesDecoder):
-    """A causal stack of linear filters, state-space filters and a small network."""
+    """A causal stack of linear filters, state-space filters and small networks."""
 
     period: float | None = None
 

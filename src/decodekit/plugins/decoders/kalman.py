@@ -10,7 +10,7 @@ from decodekit import Series, SeriesDecoder, Size, plugin
 
 JITTER = 1e-6  # of z-scored channels, so that copies of a channel and silent ones do no harm
 BINS_PER_CHANNEL = 10  # with fewer, the noise covariance is shrunk towards its diagonal
-SETTLED = 1e-10
+SETTLED = 1e-6  # the relative change of the covariance in one step
 
 
 class KalmanTracker:

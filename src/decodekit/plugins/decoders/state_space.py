@@ -11,12 +11,12 @@ from decodekit.plugins.decoders._choices import choices_table
 
 @plugin
 class StateSpace(SeriesDecoder):
-    """A filter over states of the target and its change, with learnt transitions and tuning.
+    """A filter over states of the target and its context, with learnt transitions and tuning.
 
     It gives a posterior in each bin, whose mean is the estimate. Counts are taken to be Poisson,
     and other signals Gaussian.
 
-    states: how many; by default it follows from the training bins.
+    states: how many; by default one for every 20 training bins, from 16 to 128.
     random_state: seeds the placing of the states.
     """
 

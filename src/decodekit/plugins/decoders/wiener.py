@@ -73,7 +73,7 @@ class Wiener(History, SeriesDecoder):
         self.polynomials_: np.ndarray | None = None
         if self.cascade:
             windows = Lagged(series, series.rows, n_lags).windows(series.rows)
-            linear = np.concatenate([some @ weights for _, some in windows]) + self.offsets_
+            linear = np.concatenate([some @ weights for some in windows]) + self.offsets_
             self._fit_cascade(linear, series.points[series.rows])
 
     def tracker(self, lanes: int) -> LinearFilter:

@@ -13,6 +13,8 @@ from decodekit.plugins._numerics.tracking.states import RICH, Coordinates, Empha
 from decodekit.plugins._numerics.tracking.training import BATCH_BINS, Training
 
 FEWEST_STATES, MOST_STATES, BINS_PER_STATE = 16, 300, 10
+# A filter on its own has no others to average out the luck of rarely visited states.
+MOST_STATES_ALONE, BINS_PER_STATE_ALONE = 128, 20
 # Powers of the likelihood. Bins and channels are not independent, so at 1 it is overconfident.
 TEMPERINGS = (1.0, 0.55, 0.3, 0.17, 0.08, 0.02)
 TEMPERINGS_AT_ONCE = 4  # the lowest are seldom needed
@@ -100,9 +102,10 @@ def fit_filter(
     """The state of a `FilterTracker`. Rows of `points` with NaN are not learnt from."""
     training, rng = Training(X, points, starts, bin), np.random.default_rng(seed)
     space = StateSpace(training, is_counts)
+    usual = np.clip(training.size // BINS_PER_STATE_ALONE, FEWEST_STATES, MOST_STATES_ALONE)
     kinds = ["Poisson"] if is_counts else list(space.scalings)
     model, estimates, error = min(
-        (space.fit(kind, rng, n_states) for kind in kinds), key=lambda fitted: fitted.error
+        (space.fit(kind, rng, n_states or int(usual)) for kind in kinds), key=lambda fitted: fitted.error
     )
     beats_the_mean = error < training.targets.var(axis=0, dtype=float).mean()
     if not (beats_the_mean and credibility(estimates[:, : training.n_dims], training.targets)):
