@@ -105,7 +105,8 @@ def fit_filter(
     usual = np.clip(training.size // BINS_PER_STATE_ALONE, FEWEST_STATES, MOST_STATES_ALONE)
     kinds = ["Poisson"] if is_counts else list(space.scalings)
     model, estimates, error = min(
-        (space.fit(kind, rng, n_states or int(usual)) for kind in kinds), key=lambda fitted: fitted.error
+        (space.fit(kind, rng, n_states or int(usual)) for kind in kinds),
+        key=lambda fitted: fitted.error,
     )
     beats_the_mean = error < training.targets.var(axis=0, dtype=float).mean()
     if not (beats_the_mean and credibility(estimates[:, : training.n_dims], training.targets)):
