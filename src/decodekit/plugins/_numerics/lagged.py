@@ -64,7 +64,7 @@ class Lagged:
             for is_edge in (begins, np.roll(begins, -1))
         )
         edges = np.vstack([entering[:, step:], leaving[:, : size - step]])
-        signs = np.repeat(np.float32([1, -1]), len(entering))[:, None]
+        signs = np.repeat(np.array([1, -1], np.float32), len(entering))[:, None]
         gram = np.empty((size, size))
         gram[:step], gram[:, :step] = self._latest, self._latest.T
         for first in range(0, size - step, step):
