@@ -166,11 +166,11 @@ def _finder(source: Trials | Recording | Spikes | Signal) -> Find:
 
 def _own_period(source: Trials | Recording | Spikes | Signal) -> float | None:
     """That of a dataset with labels describes those, and not its series."""
-    return (
-        source.period
-        if isinstance(source, Trials | Recording) and source.target is not None
-        else None
-    )
+    return source.period if _has_own_target(source) else None
+
+
+def _has_own_target(source: Trials | Recording | Spikes | Signal) -> bool:
+    return isinstance(source, Trials | Recording) and source.target is not None
 
 
 def _own_series(source: Trials | Recording) -> Behaviour | None:
@@ -190,9 +190,9 @@ def _own_series(source: Trials | Recording) -> Behaviour | None:
 def _series(
     source: Trials | Recording | Spikes | Signal, request: Request, find: Find
 ) -> list[Behaviour]:
-    has_own = isinstance(source, Trials | Recording) and source.target is not None
+    names = request.targets or ([OWN] if _has_own_target(source) else [])
     with blaming("target"):
-        return [Behaviour.named(name, find) for name in request.targets or [OWN] * has_own]
+        return [Behaviour.named(name, find) for name in names]
 
 
 def _spans(

@@ -79,7 +79,7 @@ def _numbers(values: pd.Series) -> pd.Series:
             f"a target must be numbers, but {values.name} holds {held}. For classes, use `label`",
             key="target",
         )
-    return numbers.astype(float).mask(np.isinf(numbers.astype(float)))
+    return numbers.astype(float).mask(np.isinf)
 
 
 def as_array(labels: pd.Series) -> np.ndarray:

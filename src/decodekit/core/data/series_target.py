@@ -118,10 +118,10 @@ class SeriesTarget:
         )
 
     def _filter(self) -> None:
-        columns = {name: self._column(name) for name in self.request.during}
+        columns = pd.DataFrame({name: self._column(name) for name in self.request.during})
         is_kept = ~self.is_lost
         for name, wanted in self.request.during.items():
-            passes = matching(pd.DataFrame(columns), {name: wanted}, "during")
+            passes = matching(columns, {name: wanted}, "during")
             self.excluded += self.clock.exclusions(is_kept & ~passes, filter_reason(name, wanted))
             is_kept &= passes
         if not is_kept.any():

@@ -59,7 +59,7 @@ class SeriesModel(Model):
 
         Of trials, it is trials x outputs x time. A bin that cannot be used gets NaN.
         """
-        return self._in_shape_of(X, same_channels, lambda *series: self.decoder.follow(*series))
+        return self._in_shape_of(X, same_channels, self.decoder.follow)
 
     def predict_posterior(self, X: Any, *, same_channels: bool = False) -> np.ndarray:
         """States x time of probabilities. `places_` has the value of each state."""

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from decodekit.core.basics.parameters import plugin
 from decodekit.core.basics.units import BIN_TOLERANCE, Duration, Seconds
+from decodekit.core.data.cutting import kind_of
 from decodekit.core.data.info import Info
 from decodekit.core.data.view import TrialView
 from decodekit.core.stages.regressors import Regressor, checked_target
@@ -77,9 +78,7 @@ class Series:
 
     @property
     def are_counts(self) -> bool:
-        if self.info.kind is not None:
-            return self.info.kind == "counts"
-        return all(X.min() >= 0 and not (X % 1).any() for _, X in self.chunks())
+        return (self.info.kind or kind_of(X for _, X in self.chunks())) == "counts"
 
 
 class Tracker(Protocol):

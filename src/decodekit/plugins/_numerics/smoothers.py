@@ -13,6 +13,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import nnls
 
 from decodekit.plugins._numerics.design import standardise
+from decodekit.tools import codes_of
 
 MOST_BINS = 16  # longer windows are pooled to this many
 # Kernels of more trials take too long. Then these many, evenly spaced, span the regression.
@@ -166,4 +167,4 @@ def _folds(n_trials: int, groups: np.ndarray | None) -> np.ndarray:
     units = np.arange(n_trials) * 3 * N_FOLDS // n_trials
     if groups is not None and len(np.unique(groups)) >= N_FOLDS:
         units = groups
-    return np.unique(units, return_inverse=True)[1] % N_FOLDS
+    return codes_of(units) % N_FOLDS
