@@ -1,35 +1,28 @@
 """The functions behind `import decodekit as dk`."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ruamel.yaml import YAML
-
 from decodekit.core.basics.device import checked_device
 from decodekit.core.data.info import TargetKind
-from decodekit.core.data.recording import Recording
-from decodekit.core.data.trials import Trials
 from decodekit.core.registry.choice import Choice
 from decodekit.core.registry.document import Document, as_mapping
 from decodekit.core.results import results as _results
 from decodekit.core.running.plan import Plan
 from decodekit.core.running.run import Progress, execute
-from decodekit.core.spec.loading import load_sources
+from decodekit.core.spec.loading import Loader
 from decodekit.core.spec.spec import Spec
-from decodekit.core.splitting.cv import Cv
-from decodekit.errors import DecodekitError, JobsFailed, listing
+from decodekit.errors import DecodekitError, JobsFailed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from decodekit.core.model.model import Model
 
-QUICK_TO_LOAD = 2**27  # bytes
 SpecLike = str | PathLike | Mapping[str, Any]
 
 
@@ -78,7 +71,8 @@ def run(
     """Run a spec, given as a path or a dict, or the plan that `validate` made of one.
 
     out: the folder to write to and resume from; without it nothing is written.
-    data: `Trials`, a `Recording` or MNE Epochs, in place of the spec's file.
+    data: `Trials`, a `Recording` or MNE Epochs, in place of the spec's file; or several in a
+        dict or list.
     overrides: such as `["dataset.bin=0.02"]`.
     jobs: how many cores to use; by default all. The numbers do not depend on it.
     scheduler, client: a Dask scheduler's address, or a `distributed.Client`.
@@ -121,34 +115,31 @@ def write_report(results: _results.Results) -> Path | None:
     return write_page(results)
 
 
-def load(source: SpecLike | None = None, /, **keys: Any) -> Trials | Recording:
-    """The data of a file, a simulator's name or a mapping, with a spec's dataset keys."""
+def load(source: SpecLike | Sequence | None = None, /, **keys: Any) -> Any:
+    """The data of a file, a simulator's name or a mapping, with a spec's dataset keys.
+
+    Several sessions, as of a glob or a list of files, come as a dict by name, which `run` takes.
+    """
     given = dict(source) if isinstance(source, Mapping) else {}
     if isinstance(source, str | PathLike):
-        is_file = "type" in keys or Path(source).exists()
+        is_file = "type" in keys or Path(source).exists() or "*" in str(source)
         given = {"path": str(source)} if is_file else as_mapping(str(source), "dataset")
-    loaded = list(load_sources(Spec(Document.read({"dataset": given | keys})), None, seed=0))
-    if len(loaded) > 1:
-        raise DecodekitError(
-            f"that is several datasets ({listing(one.label for one, _ in loaded)}); pick one"
-        )
-    return loaded[0][1]
+    elif isinstance(source, Sequence):
+        given = {"path": list(map(str, source))}
+    loader = Loader(Spec(Document.read({"dataset": given | keys})))
+    loaded = loader.sources(seed=0)
+    for empty in loader.empty:
+        warnings.warn(f"Skipped {empty.source}: {empty.reason}", stacklevel=2)
+    if len(loaded) == 1 and (not loader.empty or loaded[0][0].request.pseudo_population):
+        return loaded[0][1]
+    return {str(one): trials for one, trials in loaded}
 
 
-def inspect(path: str | PathLike) -> Any:
-    """What a data file holds. Print it; its `spec` is a starter spec."""
-    from decodekit.core.registry.inspection import inspect_file
+def inspect(path: str | PathLike | Sequence) -> Any:
+    """What a data file holds, or the files of a glob or folder. Print it; `spec` is a starter."""
+    from decodekit.core.spec.survey import survey
 
-    found = inspect_file(Path(path))
-    if Path(path).stat().st_size < QUICK_TO_LOAD and not found.has_target:
-        with suppress(DecodekitError):  # the spec may still lack what only the user knows
-            spec = Spec(Document.read(YAML(typ="safe").load(found.spec)))
-            fewest = min(one.class_counts().min() for _, one in load_sources(spec, None, 0))
-            if 2 <= fewest < Cv().folds:
-                return replace(
-                    found, spec=f"{found.spec}cv: {{folds: {fewest}}}  # the smallest class\n"
-                )
-    return found
+    return survey(path)
 
 
 def fit(

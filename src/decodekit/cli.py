@@ -80,9 +80,11 @@ def validate(spec: SpecFile, overrides: Overrides = None) -> None:
 
 
 @app.command()
-def inspect(file: Annotated[Path, typer.Argument(help="A data file or folder.")]) -> None:
-    """Show what a data file holds, then a starter spec for it."""
-    print(dk.inspect(file))
+def inspect(
+    files: Annotated[list[Path], typer.Argument(help="Data files, a glob or a folder.")],
+) -> None:
+    """Show what data files hold, then a starter spec for them."""
+    print(dk.inspect(files))
 
 
 @app.command()

@@ -23,6 +23,10 @@ class Unsuitable(DecodekitError):
     """This stage or analysis cannot work on this input. A run skips the row and lists why."""
 
 
+class TooFew(DecodekitError):
+    """A dataset has too few trials or channels left. Among several sessions, it is skipped."""
+
+
 class UnknownSeries(DecodekitError):
     """The data has no behavioural series of this name, as opposed to one that cannot be read."""
 

@@ -8,11 +8,12 @@ from decodekit.core.data.columns import (
     column,
     contents,
     is_ragged,
-    matching,
     spelled,
     widened,
 )
+from decodekit.core.data.filters import matching
 from decodekit.core.data.selection import Selection, least_loss
+from decodekit.core.spec.pseudo_population import pseudo_population
 from decodekit.errors import listing, unknown
 from decodekit.io.binning import sample_width
 from decodekit.io.files import blaming, reading
@@ -43,6 +44,7 @@ __all__ = [
     "levelled",
     "listing",
     "matching",
+    "pseudo_population",
     "reading",
     "sample_width",
     "saturated",

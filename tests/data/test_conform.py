@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from decodekit.core.basics import chunks
-from decodekit.core.data.columns import matching
 from decodekit.core.data.conform import conform
+from decodekit.core.data.filters import matching
 from decodekit.core.data.request import Request
 from decodekit.core.data.trials import Trials
 from decodekit.core.data.uncut import Signal, Spikes

@@ -77,7 +77,7 @@ def print_plan(plan: Plan) -> None:
             print(f"  excluded {len(one['ids'])} {one['what']}s: {one['reason']}")
         for note in data["notes"]:
             print(f"  {note}")
-    for line in _skipped([(str(row), str(reason)) for row, reason in plan.skipped]):
+    for line in _skipped(plan.left_out):
         print(line)
     fits = sum(job.task.fits for job in plan.jobs)
     print(f"Valid: {len(plan.rows):,} rows, {fits:,} fits in {len(plan.jobs):,} jobs.")

@@ -68,7 +68,7 @@ def validated(cls: Any, given: Mapping[str, Any]) -> dict[str, Any]:
         raise _explained(failure, given, list(field_of)) from None
     values = {name: getattr(checked, field_of[name]) for name in given}
     for name, value in values.items():
-        if isinstance(given[name], bool) and not isinstance(value, bool):
+        if isinstance(given[name], bool) and type(value) in (int, float):
             raise DecodekitError(f"{name}: expected a number, got {given[name]}", key=name)
     return values
 

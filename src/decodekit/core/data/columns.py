@@ -1,6 +1,5 @@
-"""Looks up table columns and matches their values, as a user names them in a spec."""
+"""Looks up table columns as a user names them in a spec, and cleans their values."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,28 +20,6 @@ def column(table: pd.DataFrame, name: str, key: Key) -> pd.Series:
     if name == "id":
         return table.index.to_series(name="id")
     raise DecodekitError(unknown("column", name, [*by_text, "id"]), key=key)
-
-
-def matching(table: pd.DataFrame, filters: Mapping[str, Any], key: Key) -> np.ndarray:
-    """Which rows pass every filter: a column to a value, a list, or an inclusive {min:, max:}.
-
-    A cell that holds several values passes if any of them does. `null` matches blanks.
-    """
-    mask = np.ones(len(table), bool)
-    for name, wanted in filters.items():
-        place = (key, name) if isinstance(key, str) else (*key, name)
-        cells = column(table, name, place).reset_index(drop=True)
-        values = cleaned(cells.explode() if is_ragged(cells) else cells)
-        found = np.zeros(len(table), bool)
-        for choice in _choices(wanted, place):
-            hits = _passes(values, choice, place).to_numpy(bool, na_value=False)
-            if not hits.any():
-                raise DecodekitError(
-                    f"no row has {name}: {choice}. Its values: {contents(values)}", key=place
-                )
-            found[values.index[hits]] = True
-        mask &= found
-    return mask
 
 
 def is_ragged(values: pd.Series) -> bool:
@@ -113,47 +90,3 @@ def _cell(value: Any) -> Any:
     if isinstance(value, str):
         return None if value.strip() in BLANKS else value.strip()
     return value if pd.isna(value) or isinstance(value, int | float | np.number) else str(value)
-
-
-def _choices(wanted: Any, key: Key) -> list:
-    if isinstance(wanted, Mapping) or not pd.api.types.is_list_like(wanted):
-        return [wanted]
-    if not len(wanted):
-        raise DecodekitError("an empty list matches nothing", key=key)
-    return list(wanted)
-
-
-def _passes(values: pd.Series, choice: Any, key: Key) -> pd.Series:
-    if isinstance(choice, Mapping):
-        return _within(values, choice, key)
-    if pd.api.types.is_list_like(choice):
-        raise DecodekitError(f"{choice} is a list inside a list; did you mean `each`?", key=key)
-    if pd.isna(choice):
-        return values.isna()
-    if is_numeric(values):
-        number = _number(choice)
-        if values.dtype.kind == "f":  # forgives the last digits of computed values
-            return values.eq(number) | ((values - number).abs() <= 1e-12 * abs(number))
-        return values == number
-    if isinstance(choice, bool):
-        return values.str.lower() == str(choice).lower()
-    return values == str(choice).strip()
-
-
-def _within(values: pd.Series, limits: Mapping, key: Key) -> pd.Series:
-    for name, limit in limits.items():
-        if name not in ("min", "max"):
-            raise DecodekitError(unknown("key", name, ["min", "max"]), key=key)
-        if pd.isna(_number(limit)):
-            raise DecodekitError(f"{name}: {limit!r} is not a number", key=key)
-    numbers = as_numbers(values)
-    if numbers is None:
-        raise DecodekitError(
-            f"min and max need numbers, but {values.name} holds {contents(values)}", key=key
-        )
-    return numbers.between(_number(limits.get("min", -np.inf)), _number(limits.get("max", np.inf)))
-
-
-def _number(value: Any) -> Any:
-    """The value as a number, or NaN."""
-    return pd.to_numeric(value, errors="coerce") if np.isscalar(value) else np.nan

@@ -12,6 +12,7 @@ from decodekit.core.data.channel_table import joined
 from decodekit.core.data.columns import widened
 from decodekit.core.data.conform_series import over_time, within_trials
 from decodekit.core.data.cutting import cut_signal, cut_trials, take
+from decodekit.core.data.filters import with_defined
 from decodekit.core.data.labels import (
     MAY_BE_AN_ANGLE,
     as_array,
@@ -44,6 +45,8 @@ def conform(
         message = f"expected Trials, Recording, Spikes or Signal, got {type(source).__name__}"
         raise DecodekitError(message)
     _refuse_contradictions(source, request)
+    if request.define and not isinstance(source, Recording):
+        source = replace(source, table=with_defined(source.table, request.define, source.labels))
     channels = Selection("channel", with_unique_ids(source.channels))
     notes = [*source.notes, *_repeated_ids(source)]
     if request.channel_table:
@@ -78,7 +81,7 @@ def _refuse_contradictions(source: Trials | Recording | Uncut, request: Request)
         )
     if request.label and request.target:
         raise DecodekitError("give `label` for classes or `target` for numbers", key="target")
-    for key in ("label", "window") if isinstance(source, Recording) else ():
+    for key in ("label", "window", "define") if isinstance(source, Recording) else ():
         if getattr(request, key):
             raise DecodekitError(f"a recording has no trials, and so no `{key}`", key=key)
 

@@ -1,14 +1,42 @@
 """What a spec asks of any dataset."""
 
 from pathlib import Path
+from re import Pattern
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, PositiveFloat, field_validator
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, field_validator
 
 from decodekit.core.basics.parameters import STRICT
 from decodekit.core.basics.units import Duration, Seconds
 from decodekit.core.data.info import Kind
+
+Filter = Annotated[dict[str, Any], Field(min_length=1)]
+Cases = Annotated[
+    dict[Any, Filter | Annotated[list[Filter], Field(min_length=1)]], Field(min_length=1)
+]
+
+
+class FromPath(BaseModel):
+    """A name that is part of each file's path: the first group of a regular expression."""
+
+    model_config = STRICT
+
+    from_path: Pattern[str]
+
+
+class Pooling(BaseModel):
+    """How sessions become one pseudo-population."""
+
+    model_config = STRICT
+
+    match: list[str] = []
+    repeats: PositiveInt | None = None
+
+    @field_validator("match", mode="before")
+    @classmethod
+    def _one_name(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
 
 
 class Request(BaseModel):
@@ -23,11 +51,15 @@ class Request(BaseModel):
         By default a frozen tracker is told from a rest.
     window: seconds from the aligning event, half-open.
     bin: the bin width; by default the file's own.
-    trials, channels: filters, from a column to a value, a list, or {min:, max:}.
+    trials, channels: filters, from a column to a value, a list, {min:, max:} or {not:} of those.
+    define: new trial columns. Each maps its values to a filter, or to a list of filters.
     channel_table: a CSV file with more channel columns.
     period: labels or targets are angles that repeat after this much.
     kind: counts are rebinned by sum, continuous data by mean.
     ordered: whether the stored order of the trials is that of the recording.
+    subject: the animal or person, in place of the file's; or {from_path: a regular expression}.
+    pseudo_population: all sessions as one population. Trials are paired within the label and the
+        columns under `match`; `repeats` is the number of trials to take of each condition.
     """
 
     model_config = STRICT
@@ -45,6 +77,14 @@ class Request(BaseModel):
     period: PositiveFloat | None = None
     kind: Kind | None = None
     ordered: bool | None = None
+    define: dict[str, Cases] = {}
+    subject: str | int | FromPath | None = None
+    pseudo_population: Pooling | None = None
+
+    @field_validator("pseudo_population", mode="before")
+    @classmethod
+    def _on_or_off(cls, given: Any) -> Any:
+        return ({} if given else None) if isinstance(given, bool) else given
 
     @field_validator("intervals", mode="before")
     @classmethod

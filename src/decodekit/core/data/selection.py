@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.columns import Key, matching
-from decodekit.errors import DecodekitError, listing
+from decodekit.core.data.columns import Key
+from decodekit.core.data.filters import matching
+from decodekit.errors import DecodekitError, TooFew, listing
 
 FILTERED = " is not "  # between the column and its wanted value, in a filter's reason
 
@@ -35,7 +36,7 @@ class Selection:
         if not len(self.rows):
             counts = pd.Series([why for _, _, why in self.dropped]).value_counts(sort=False)
             reasons = "; ".join(f"{why} ({count})" for why, count in counts.items())
-            raise DecodekitError(f"no {self.what} is left. Excluded: {reasons}", key=key)
+            raise TooFew(f"no {self.what} is left. Excluded: {reasons}", key=key)
 
     def filter(self, filters: Mapping[str, Any], labels: pd.Series | None = None) -> None:
         """Apply a spec's filters, which may name `label` if the table has no such column."""
@@ -108,6 +109,8 @@ def with_unique_ids(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _worded(wanted: Any) -> str:
+    if isinstance(wanted, Mapping) and "not" in wanted:
+        return f"other than {_worded(wanted['not'])}"
     if isinstance(wanted, Mapping):
         words = {"min": "at least", "max": "at most"}
         return " and ".join(f"{words[name]} {limit}" for name, limit in wanted.items())

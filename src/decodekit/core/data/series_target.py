@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from decodekit.core.data.behaviour import Behaviour, Fault, Track
-from decodekit.core.data.columns import matching
+from decodekit.core.data.filters import matching
 from decodekit.core.data.labels import MAY_BE_AN_ANGLE, check_period
 from decodekit.core.data.request import Request
 from decodekit.core.data.selection import filter_reason, with_unique_ids
 from decodekit.core.data.timing import span
-from decodekit.errors import DecodekitError, UnknownSeries
+from decodekit.errors import DecodekitError, TooFew, UnknownSeries
 from decodekit.io.files import blaming
 from decodekit.numerics.circular import differences
 from decodekit.numerics.runs import run_ends, run_lengths, run_starts
@@ -125,7 +125,7 @@ class SeriesTarget:
             self.excluded += self.clock.exclusions(is_kept & ~passes, filter_reason(name, wanted))
             is_kept &= passes
         if not is_kept.any():
-            raise DecodekitError("no bin passes all of these filters", key="during")
+            raise TooFew("no bin passes all of these filters", key="during")
         self.values[~is_kept] = np.nan
 
     def _column(self, name: str) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from decodekit.core.data.prediction import Prediction
 from decodekit.core.data.trials import plain_labels
-from decodekit.errors import DecodekitError, listing
+from decodekit.errors import DecodekitError, TooFew, listing
 
 # Classes are unequal when the largest has more than this many times the trials of the smallest.
 MOST_EQUAL_RATIO = 1.1
@@ -109,7 +109,7 @@ class Classes(Target):
     def of(cls, labels: np.ndarray, period: float | None) -> Self:
         classes, encoded = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
-            raise DecodekitError(f"every trial has the label {classes[0]}", key="label")
+            raise TooFew(f"every trial has the label {classes[0]}", key="label")
         refuse_continuous(labels)
         return cls(classes, encoded, period)
 

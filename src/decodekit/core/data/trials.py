@@ -1,7 +1,7 @@
 """The one container: trials x channels x time, with what is known about each axis."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from decodekit.errors import DecodekitError, listing, unknown
 from decodekit.io.mapping import safe_for_joblib
 
 EXCLUDED_COLUMNS = ["what", "id", "reason"]
+NOT_PICKED = "id is not among those picked"
 MOST_COORDINATES = 3  # a target of trials x more than these, as many as the bins, is a series
 
 
@@ -58,7 +59,9 @@ class Trials:
     onsets: each trial's aligning event on the recording's clock, if the file has one.
     ordered: whether the trials' order is that of the recording: of `onsets`, or else of the rows.
         By default it is taken to be, but trials that are sorted by class then get no p value.
-    simultaneous: channels were recorded together, so noise correlations are real.
+    simultaneous: channels were recorded together, so noise correlations are real. If not, those
+        with the same `session` in the channel table were.
+    confound: of a pseudo-population, why drift in its sessions cannot be told from the labels.
     simulated: the data come from a simulation, and results must say so.
     subject: the animal or person. A model refuses another's data unless told otherwise.
     numbered: the channels' ids only count them, so a model cannot match channels by them.
@@ -82,6 +85,7 @@ class Trials:
     onsets: np.ndarray | None = None
     ordered: bool | None = None
     simultaneous: bool = True
+    confound: str = ""
     simulated: bool = False
     subject: str | None = None
     numbered: bool = None  # type: ignore[assignment]
@@ -126,6 +130,31 @@ class Trials:
 
     def __len__(self) -> int:
         return len(self.data)
+
+    def __getitem__(self, which: Any) -> Self:
+        """Some trials, by a mask, positions or a slice. The others are listed as excluded."""
+        try:
+            rows = np.atleast_1d(np.arange(len(self))[which])
+        except IndexError as error:
+            if isinstance(which, int):  # this ends a `for` loop
+                raise
+            raise DecodekitError(f"cannot pick these of {len(self)} trials: {error}") from None
+        if rows.ndim > 1 or not len(rows):
+            raise DecodekitError("pick at least one trial, along one axis; `data` is the array")
+        others = [("trial", id_, NOT_PICKED) for id_ in self.table.index.delete(rows)]
+        picked = replace(self.among(rows), excluded=[*self.excluded.to_numpy(), *others])
+        if self.onsets is None and (np.diff(rows) < 0).any():
+            picked.ordered = False  # the rows were all that was known of it
+        return picked
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.data, dtype, copy=copy)  # NumPy would otherwise index without end
+
+    def among(self, rows: np.ndarray) -> Self:
+        """The trials at these positions, with no record of the others."""
+        per_trial = {name: vars(self)[name] for name in ("data", "labels", "target", "onsets")}
+        picked = {name: array[rows] for name, array in per_trial.items() if array is not None}
+        return replace(self, table=self.table.iloc[rows], **picked)
 
     @property
     def times(self) -> np.ndarray:

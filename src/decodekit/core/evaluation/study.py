@@ -10,7 +10,7 @@ import pandas as pd
 from decodekit.core.basics.fingerprint import canonical, digest
 from decodekit.core.basics.seeds import Purpose, derived_seed
 from decodekit.core.basics.units import tidy, whole_bins
-from decodekit.core.data.columns import matching
+from decodekit.core.data.filters import Filters, matching
 from decodekit.core.data.info import Info, TargetKind
 from decodekit.core.data.recording import Bins
 from decodekit.core.data.size import Size
@@ -31,7 +31,6 @@ from decodekit.errors import DecodekitError, Unsuitable, listing
 from decodekit.numerics.classes import codes_of, shuffle_within
 from decodekit.numerics.runs import run_starts
 
-Filters = dict[str, Any]  # as under `dataset.trials`
 Window = tuple[int, int]  # the first bin, and the one after the last
 
 
@@ -115,16 +114,7 @@ class Study:
 
     def among(self, rows: np.ndarray) -> Self:
         """The study of these trials alone."""
-        trials = self.trials
-        some = replace(
-            trials,
-            data=trials.data[rows],
-            labels=trials.labels if trials.labels is None else trials.labels[rows],
-            target=trials.target if trials.target is None else trials.target[rows],
-            table=trials.table.iloc[rows],
-            onsets=None if trials.onsets is None else trials.onsets[rows],
-        )
-        return replace(self, trials=some)
+        return replace(self, trials=self.trials.among(rows))
 
     def seed_for(self, *purpose: int) -> int:
         """A seed that follows from the spec's, and differs with these numbers."""

@@ -48,6 +48,11 @@ def stored_model(folder: Path) -> dict[str, Any] | None:
 def write_model(
     folder: Path, stages: list, entries: list[dict], layout: dict, *, overwrite: bool
 ) -> None:
+    if objects := [entry["type"] for entry in entries if entry.get("is_object")]:
+        raise DecodekitError(
+            f"{listing(objects)} was given as an object, which a model's file cannot name; "
+            "register its class as a plugin, and fit that"
+        )
     old = stored_model(folder)
     arrays: Arrays = {}
     saved = [entry | _saved(stage, arrays) for entry, stage in zip(entries, stages, strict=True)]

@@ -12,7 +12,7 @@ from decodekit.core.model.new_trials import Layout
 from decodekit.core.registry.choice import Choice, is_plain
 from decodekit.core.registry.discovery import suggested_decoder
 from decodekit.core.running.plan import SMALLER
-from decodekit.core.spec.loading import load_studies
+from decodekit.core.spec.loading import Loader
 from decodekit.core.spec.spec import Spec
 from decodekit.errors import DecodekitError
 from decodekit.io.limits import require
@@ -21,12 +21,13 @@ from decodekit.io.limits import require
 def fit_model(spec: Spec, data: Any, device: str) -> Model:
     pipeline = spec.pipelines[0]
     with spec.document.at(()):
-        _expect_one(len(spec.settings) * len(spec.pipelines) * len(spec.sources))
+        separate = [source for source in spec.sources if not source.request.pseudo_population]
+        _expect_one(len(spec.settings) * len(spec.pipelines) * len(separate))
         if pipeline.decoder is None:
             raise DecodekitError(f"a model needs a decoder, such as `{suggested_decoder()}`")
         if pipeline.uses_test_labels:
             raise DecodekitError("this row uses test labels: it is a control, and cannot predict")
-        study, *others = load_studies(spec, data, device)
+        study, *others = Loader(spec, data).studies(device)
         _expect_one(1 + len(others))
         pipeline, info = pipeline.for_target(study.target_kind), study.info(study.whole)
         pipeline.check(info)
@@ -53,6 +54,8 @@ def fit_model(spec: Spec, data: Any, device: str) -> Model:
         | {"type": c.plugin.name, "parameters": _stored(c, seeds)}
         for c in pipeline.choices
     ]
+    for entry, choice in zip(entries, pipeline.choices, strict=True):
+        entry |= {"is_object": True} if choice.estimator is not None else {}
     entries[-1]["target"] = study.target_kind
     return model_of(chain.stages, decoder, entries, Layout.of(study.source, study.trials))
 

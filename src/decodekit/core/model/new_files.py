@@ -1,5 +1,6 @@
 """Reads the file that a model is to predict."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from decodekit.core.registry.discovery import installed
 from decodekit.core.registry.document import Document
 from decodekit.core.registry.inspection import type_for
 from decodekit.core.registry.source import Source
-from decodekit.core.spec.loading import load_sources
+from decodekit.core.spec.loading import Loader
 from decodekit.core.spec.spec import Spec
 from decodekit.errors import DecodekitError
 
@@ -59,14 +60,15 @@ def _like_training_file(path: Path, layout: Layout) -> Trials:
     keys |= {"path": str(path), "trials": others}
     reader: Any = installed().find("dataset", keys["type"]).load()
 
+    def needing(*columns: str) -> dict[str, Any]:
+        define, needed = _definitions(request.get("define", {}), columns)
+        return reader.keys_for_new_file(keys, needed) | ({"define": define} if define else {})
+
     # From the most that the file may offer to the least that it must.
-    attempts = [
-        reader.keys_for_new_file(keys, [*others, "id"]),
-        reader.keys_for_new_file(keys, [*others]),
-    ]
+    attempts = [needing(*others, "id"), needing(*others)]
     if on_label and layout.target == "classes":
         label_keys = {name: request[name] for name in ("label", "period") if name in request}
-        attempts.insert(0, reader.keys_for_new_file(keys, [*others, "id", *labels]) | label_keys)
+        attempts.insert(0, needing(*others, "id", *labels) | label_keys)
     source, trials = _first_that_loads(attempts, layout)
 
     is_cut = layout.target != "series"
@@ -83,6 +85,15 @@ def _like_training_file(path: Path, layout: Layout) -> Trials:
     if on_label and layout.target == "classes" and trials.labels is not None:
         return conform(trials, Request(trials=on_label))
     return trials
+
+
+def _definitions(define: dict[str, dict], columns: Sequence[str]) -> tuple[dict, list[str]]:
+    """Those of `define` that these columns rest on, and all the columns that are then needed."""
+    needed = list(columns)
+    for name, cases in reversed(define.items()):
+        if name in needed:
+            needed += [key for case in cases.values() for one in np.ravel(case) for key in one]
+    return {name: cases for name, cases in define.items() if name in needed}, needed
 
 
 def _with_times(document: Document, layout: Layout) -> Document:
@@ -124,7 +135,7 @@ def _channel_keys(request: dict[str, Any]) -> dict[str, Any]:
 
 def _load(document: Document, layout: Layout) -> tuple[Source, Trials]:
     seed = document.content.get("seed", 0)
-    loaded, *others = load_sources(Spec(document), None, seed, layout.channels)
+    loaded, *others = Loader(Spec(document), None, layout.channels).sources(seed)
     if others:
         raise DecodekitError(f"that is {1 + len(others)} datasets; predict one at a time")
     return loaded

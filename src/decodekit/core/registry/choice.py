@@ -8,15 +8,20 @@ from itertools import product
 from math import isfinite
 from typing import Any
 
-from sklearn.base import RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone, is_regressor
 
-from decodekit.core.basics.fingerprint import canonical
+from decodekit.core.basics.fingerprint import canonical, digest
 from decodekit.core.basics.parameters import signature, validated
 from decodekit.core.data.info import TargetKind
 from decodekit.core.registry.discovery import Plugin, installed
 from decodekit.core.registry.document import Location
 from decodekit.core.registry.expansion import Varied, alternatives
-from decodekit.core.stages.adapters import ClassifierAdapter, RegressorAdapter, TransformerAdapter
+from decodekit.core.stages.adapters import (
+    ClassifierAdapter,
+    RegressorAdapter,
+    SelectorAdapter,
+    TransformerAdapter,
+)
 from decodekit.core.stages.decoders import Decoder
 from decodekit.core.stages.metric import Metric
 from decodekit.core.stages.regressors import Regressor
@@ -40,6 +45,7 @@ class Choice:
     varied: Varied = field(default_factory=dict)
     location: Location = ()
     target: TargetKind = "classes"  # of a decoder: what it is to decode
+    estimator: Any = None  # an unfitted object to copy, in place of calling the class
 
     @classmethod
     def of(cls, kind: str, name: str, given: dict[str, Any], also: Sequence[str] = ()) -> "Choice":
@@ -52,7 +58,7 @@ class Choice:
         if odd := [key for key in given if key not in signature(target)]:
             raise DecodekitError(unknown("key", odd[0], [*signature(target), *also]), key=odd[0])
         given = {k: v for k, v in given.items() if not _stands_for_default(target, k, v)}
-        tuned = {k: o for k, value in given.items() if (o := alternatives(value, "tune", (k,)))}
+        tuned = _tuned(given)
         if tuned and kind not in STAGES:
             raise DecodekitError(
                 "only a selector, denoiser or decoder can be tuned; use `each` here",
@@ -65,15 +71,31 @@ class Choice:
         }
         return cls(plugin, target, name, validated(target, first), checked)
 
+    @classmethod
+    def of_estimator(cls, kind: str, estimator: Any, given: dict[str, Any]) -> "Choice":
+        """Of an object. `given` changes its parameters, those of its parts too, as `set_params`."""
+        known = estimator.get_params()
+        if odd := [key for key in given if key not in known]:
+            raise DecodekitError(unknown("key", odd[0], known), key=odd[0])
+        if not hasattr(estimator, needed := "predict" if kind == "decoder" else "transform"):
+            raise DecodekitError(f"{type(estimator).__name__} has no `{needed}`, so is no {kind}")
+        plugin, tuned = installed().stand_in(kind, type(estimator)), _tuned(given)
+        first = given | {key: options[0] for key, options in tuned.items()}
+        return cls(plugin, type(estimator), plugin.name, first, tuned, estimator=clone(estimator))
+
     def parameters(self, seed: int | None = None) -> dict[str, Any]:
         """The constructor's arguments. `seed` applies unless the spec gave one."""
+        if self.estimator is not None:
+            unset = (name for name, value in self.estimator.get_params().items() if value is None)
+            return {name: seed for name in unset if name.endswith("random_state")} | self.params
         seed_name = "seed" if self.plugin.kind == "dataset" else "random_state"
         takes_seed = seed is not None and seed_name in signature(self.cls)
         return ({seed_name: seed} if takes_seed else {}) | self.params
 
     def build(self, seed: int | None = None) -> Any:
         """A new, unfitted instance."""
-        instance = _adapted(self.plugin, self.cls(**self.parameters(seed)))
+        make = self.cls if self.estimator is None else clone(self.estimator).set_params
+        instance = _adapted(self.plugin, make(**self.parameters(seed)))
         return instance if self.target == "classes" else _for_numbers(instance, self.target)
 
     @cached_property
@@ -102,31 +124,52 @@ class Choice:
             for name, parameter in signature(self.cls).items()
             if name not in SEEDS and repr(parameter.default) != FACTORY
         }
+        if self.estimator is not None:
+            defaults = self.estimator.get_params(deep=False)
         tuned = {key: {"tune": options} for key, options in self.tuned.items()}
         return {"type": self.plugin.name} | defaults | self.params | tuned
 
     @cached_property
     def identity(self) -> str:
         """Equal for two choices that compute the same."""
-        return canonical([self.plugin.package, self.plugin.version, self.resolved()])
+        return canonical([self.plugin.package, self.plugin.version, self.resolved()]) + self._mark
 
     @cached_property
     def fit_identity(self) -> str:
         """Equal for two choices that can share a fit: a selector's ranking serves every k."""
-        if self.plugin.kind != "selector":
+        if self.plugin.kind != "selector" or isinstance(self.example, SelectorAdapter):
             return self.identity
-        return canonical([self.plugin.full_name, self.resolved() | {"k": None}])
+        return canonical([self.plugin.full_name, self.resolved() | {"k": None}]) + self._mark
+
+    @cached_property
+    def _mark(self) -> str:
+        """Of an object, whose printed form may leave out parts, or the code of a lambda."""
+        if self.estimator is None:
+            return ""
+        import cloudpickle
+
+        return digest(cloudpickle.dumps((self.estimator, self.params)))
+
+
+def _tuned(given: dict[str, Any]) -> dict[str, list]:
+    return {k: o for k, value in given.items() if (o := alternatives(value, "tune", (k,)))}
 
 
 def _adapted(plugin: Plugin, instance: Any) -> Any:
     """`instance`, adapted if it is not built on the base class of its kind."""
     if plugin.kind == "decoder" and not isinstance(instance, Decoder | Regressor):
-        is_regressor = isinstance(instance, RegressorMixin)
-        return (RegressorAdapter if is_regressor else ClassifierAdapter)(instance)
+        regresses = isinstance(instance, RegressorMixin) or (
+            isinstance(instance, BaseEstimator) and is_regressor(instance)  # a pipeline, say
+        )
+        return (RegressorAdapter if regresses else ClassifierAdapter)(instance)
     if plugin.kind == "denoiser" and not isinstance(instance, Denoiser):
         return TransformerAdapter(instance)
     if plugin.kind == "selector" and not isinstance(instance, Selector):
-        raise DecodekitError(f"the selector {plugin.full_name} must subclass dk.Selector")
+        if hasattr(instance, "get_support"):
+            return SelectorAdapter(instance)
+        raise DecodekitError(
+            f"the selector {plugin.full_name} must subclass dk.Selector, or have `get_support`"
+        )
     if plugin.kind == "metric" and not isinstance(instance, Metric):
         raise DecodekitError(f"the metric {plugin.full_name} must subclass dk.Metric")
     return instance

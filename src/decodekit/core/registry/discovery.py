@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
@@ -102,6 +102,15 @@ class Registry:
         """As a spec would have to write them."""
         own = {p.name: p for p in self.of_kind(kind) if p.package == OWN_PACKAGE}
         return [self.name_of(own[name]) for name in self.defaults[kind]]
+
+    def stand_in(self, kind: str, cls: type) -> Plugin:
+        """For a class that no package registers. Its code is found through the class."""
+        own = next(plugin for plugin in self.plugins if plugin.package == OWN_PACKAGE)
+        package = cls.__module__.partition(".")[0]
+        version = str(getattr(sys.modules.get(package), "__version__", "unversioned"))
+        return replace(
+            own, kind=kind, name=cls.__name__, package=package, version=version, target=cls
+        )
 
     def find(self, kind: str, name: str) -> Plugin:
         """The plugin called `name`, or `package:name`."""

@@ -18,6 +18,7 @@ from decodekit.errors import DecodekitError
 Location = tuple[str | int, ...]
 MOST_VALUES = 100_000  # aliases can multiply a small file without bound
 MOST_LEVELS = 30
+STAGE_KEYS = {"selector", "preprocess", "denoiser", "decoder"}
 TOO_DEEP = f"the spec is nested more than {MOST_LEVELS} levels deep, or contains itself"
 # Parts of YAML's messages, and what they usually mean in a spec.
 _HINTS = {
@@ -38,6 +39,16 @@ class Spelled(float):
         return self.text
 
 
+class GivenEstimator:
+    """An estimator object in a spec, under its class's name."""
+
+    def __init__(self, estimator: Any, name: str) -> None:
+        self.estimator, self.name = estimator, name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
 class LocatedError(DecodekitError):
     """An error that already names its place in the spec."""
 
@@ -54,7 +65,10 @@ class Document:
     def read(cls, spec: str | PathLike | Mapping, overrides: Sequence[str] = ()) -> "Document":
         """From a file or a mapping; each override is `dotted.path=YAML value`."""
         if isinstance(spec, Mapping):
-            document = cls(_copied(spec))
+            content = _copied(spec)
+            document = cls(
+                content | {k: _wrapped(content[k], []) for k in STAGE_KEYS & content.keys()}
+            )
         else:
             path = Path(spec)
             if not path.is_file():
@@ -161,6 +175,8 @@ def as_mapping(entry: Any, kind: str) -> dict:
     if entry is None or isinstance(entry, str):
         is_file = kind == "dataset" and entry and ("." in entry or "/" in entry)
         return {"path": entry} if is_file else {"type": entry or "none"}
+    if isinstance(entry, GivenEstimator):
+        return {"type": entry}
     if not isinstance(entry, dict):
         raise DecodekitError(f"an entry is a name or a mapping with `type`, not {entry!r}")
     return entry
@@ -193,6 +209,20 @@ def _copied(value: Any, level: int = 0) -> Any:
     if isinstance(value, list | tuple | range):
         return [_copied(item, level + 1) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _wrapped(entry: Any, names: list[str]) -> Any:
+    """With each estimator object that stands for a plugin's name as a `GivenEstimator`."""
+    if isinstance(entry, list):
+        return [_wrapped(item, names) for item in entry]
+    if isinstance(entry, dict):
+        return entry | {key: _wrapped(entry[key], names) for key in entry.keys() & {"each", "type"}}
+    if not hasattr(entry, "get_params"):
+        return entry
+    if isinstance(entry, type):
+        raise DecodekitError(f"give an estimator, not its class: {entry.__name__}()")
+    names.append(name := type(entry).__name__)
+    return GivenEstimator(entry, name + f"#{names.count(name)}" * (names.count(name) > 1))
 
 
 def as_typed(value: Any, *, exponents: bool = True) -> Any:

@@ -4,6 +4,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
+from decodekit.core.registry.document import GivenEstimator
 from decodekit.errors import DecodekitError
 
 MOST_ROWS = 10_000
@@ -69,4 +70,6 @@ def cell_text(value: Any) -> Any:
         return ", ".join(f"{key}: {cell_text(item)}" for key, item in value.items())
     if isinstance(value, float):
         return float(value)
+    if isinstance(value, GivenEstimator):
+        return value.name
     return "none" if value is None else value

@@ -50,12 +50,21 @@ def type_for(path: Path | str, keys: Collection[str] = ()) -> str:
         return registry.name_of(plugin)
     if not path.exists():
         raise DecodekitError(f"there is no file {path}", key="path")
-    suffixes = [s for _, reader in _readers([*ours, *others]) for s in reader.suffixes if s != "/"]
     raise DecodekitError(
         f"cannot tell the format of {path} from its suffix; give the dataset's `type`, "
-        f"or use one of {listing(suffixes)}",
+        f"or use one of {listing(known_suffixes())}",
         key="path",
     )
+
+
+def known_suffixes() -> list[str]:
+    readers = _readers(installed().of_kind("dataset"))
+    return list(dict.fromkeys(s for _, reader in readers for s in reader.suffixes if s != "/"))
+
+
+def is_dataset(folder: Path) -> bool:
+    """Whether a plugin knows this folder's layout."""
+    return any(_recognising(installed().of_kind("dataset"), folder))
 
 
 def _readers(plugins: list[Plugin]) -> Iterator[tuple[Plugin, Any]]:
@@ -77,8 +86,11 @@ def _recognising(plugins: list[Plugin], path: Path) -> Iterator[Plugin]:
                 yield plugin
 
 
-def inspect_file(path: Path | str) -> Inspection:
-    """Describe a file or folder with the plugin that knows its layout, or else its format."""
+def inspect_file(path: Path | str, written: Any = None) -> Inspection:
+    """Describe a file or folder with the plugin that knows its layout, or else its format.
+
+    written: the starter spec's `path`, if the file stands for several.
+    """
     path = Path(path)
     if not path.exists():
         raise DecodekitError(f"there is no file {path}", key="path")
@@ -91,14 +103,14 @@ def inspect_file(path: Path | str) -> Inspection:
     return Inspection(
         name,
         "\n".join(lines),
-        _spec(name, path, found),
+        # The path is absolute so that the spec works wherever it is saved.
+        _spec(name, written or str(path.absolute()), found),
         "label" not in found.keys and "target" in found.keys,
     )
 
 
-def _spec(name: str, path: Path, found: Description) -> str:
-    # The path is absolute so that the spec works wherever it is saved.
-    keys = {"type": name, "path": str(path.absolute()), **found.keys}
+def _spec(name: str, path: Any, found: Description) -> str:
+    keys = {"type": name, "path": path, **found.keys}
     guesses = [key for key in ("label", "target", "align", "window") if key in keys]
     todos = found.todo or [f"check {', '.join(guesses)}, which the file does not say"] * bool(
         guesses

@@ -15,7 +15,7 @@ from decodekit.core.basics.fingerprint import canonical
 from decodekit.core.basics.frames import prefixed, stacked
 from decodekit.core.running.metric_record import Facts
 from decodekit.core.running.plan import Row
-from decodekit.core.running.sessions import Sessions, asked_of
+from decodekit.core.running.sessions import Sessions
 
 Naming = dict[Row, dict[str, Any]]
 STAGES = ("selector", "preprocess", "denoiser", "decoder")
@@ -87,7 +87,7 @@ def _cohorts(rows: list[Row], sessions: Sessions) -> dict[Row, list[Row]]:
     alike: dict[tuple, dict[tuple, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         if row.study not in sessions.repeats:
-            asked = canonical(row.pipeline.columns), asked_of(row.study, row.varied)
+            asked = canonical(row.pipeline.columns), row.study.source.asked(row.varied)
             alike[row.analysis.label, sessions.family[row.study]][asked].append(row)
     cohorts = {}
     for groups in alike.values():

@@ -3,22 +3,23 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
+from itertools import groupby, product
 from typing import Any
 
 from decodekit.core.analysis.analysis import Task
 from decodekit.core.analysis.cross_validated import CrossValidated
 from decodekit.core.basics.fingerprint import digest
+from decodekit.core.data.filters import in_some_table
 from decodekit.core.evaluation.pipeline import Pipeline, UnsuitableStage
 from decodekit.core.evaluation.study import Study
 from decodekit.core.registry.choice import Choice
 from decodekit.core.registry.discovery import Plugin, installed, suggested_decoder
-from decodekit.core.registry.document import Location
+from decodekit.core.registry.document import LocatedError, Location
 from decodekit.core.registry.expansion import refuse_too_many_jobs
 from decodekit.core.running.sessions import Sessions
-from decodekit.core.spec.loading import load_studies
+from decodekit.core.spec.loading import Loader
 from decodekit.core.spec.spec import Spec
-from decodekit.errors import DecodekitError, Unsuitable
+from decodekit.errors import DecodekitError, TooFew, Unsuitable
 from decodekit.io.limits import require, room
 
 # Bytes that any run takes: library code that is read in, the buffers of BLAS, and small tables.
@@ -89,7 +90,9 @@ class Plan:
 
     def __init__(self, spec: Spec, data: Any = None, device: str = "cpu") -> None:
         self.spec = spec
-        self.studies = list(load_studies(spec, data, device))
+        loader = Loader(spec, data)
+        self.studies = loader.studies(device)
+        self.empty = {str(source): reason for source, reason, _ in loader.empty}
         self.sessions = Sessions(self.studies)
         self.notes = self.sessions.notes  # by study; the analyses add theirs
         self.rows: list[Row] = []
@@ -104,14 +107,21 @@ class Plan:
         ]
         with spec.document.at(()):  # before any folds are made, so that it is quick
             refuse_too_many_jobs(sum(r.study.cv.repeats * r.pipeline.draws for r in rows))
-        for row in rows:
-            self._add(row)
+        for analysis, own in groupby(rows, key=lambda row: row.analysis):
+            with spec.document.at(analysis.location), in_some_table():
+                for row in own:
+                    self._add(row)
         self._refuse_unused_entries()
 
     @cached_property
     def jobs(self) -> list[Job]:
         """Without the repeats that arise when two rows need the same fits."""
         return list({job.key: job for row in self.rows for job in row.jobs}.values())
+
+    @property
+    def left_out(self) -> list[tuple[str, str]]:
+        """The sessions and rows that are skipped, each with the reason."""
+        return [*self.empty.items(), *((str(row), str(reason)) for row, reason in self.skipped)]
 
     @property
     def identities(self) -> set[str]:
@@ -159,9 +169,7 @@ class Plan:
                     needed = " or ".join(TARGETS[kind] for kind in analysis.targets)
                     raise Unsuitable(f"`{row.analysis.label}` needs {needed}")
                 if isinstance(analysis, CrossValidated):
-                    for splitter in analysis.splitters(study):
-                        with self.spec.document.at(("cv",), self._which(study)):
-                            splitter.splits  # noqa: B018 - so that a fault in them points at `cv`
+                    self._check_folds(study, analysis)
                 if row.pipeline.is_tuned and not analysis.uses_decoder:
                     raise Unsuitable("`tune` needs an analysis with a decoder")
                 analysis.check(study, row.pipeline)
@@ -174,6 +182,23 @@ class Plan:
         row.jobs = [Job(digest(*prefix, task.identity), row, task) for task in tasks]
         self.notes[study] += analysis.notes(study, row.pipeline)
         self.rows.append(row)
+
+    def _check_folds(self, study: Study, analysis: CrossValidated) -> None:
+        """A fault in them points at `cv`. One of several sessions may just have too few trials."""
+        is_one_of_several = any(
+            other.source.location == study.source.location
+            and other.source.recording != study.source.recording
+            for other in self.studies
+        )
+        splitters = analysis.splitters(study)
+        try:
+            with self.spec.document.at(("cv",), self._which(study)):
+                for splitter in splitters:
+                    splitter.splits  # noqa: B018 - makes them
+        except LocatedError as error:
+            if is_one_of_several and isinstance(error.__cause__, TooFew):
+                raise Unsuitable(str(error.__cause__)) from error
+            raise
 
     def _count(self, row: Row, tasks: list[Task]) -> None:
         """Add up the jobs and their memory, and refuse too much of either."""

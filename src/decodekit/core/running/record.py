@@ -39,7 +39,7 @@ def run_record(
             "versions": versions | plan.versions,
             "datasets": [describe(study, plan) for study in plan.studies],
             "methods": list({(m := _method(c))["label"] + m["kind"]: m for c in choices}.values()),
-            "skipped": [{"row": str(row), "reason": str(why)} for row, why in plan.skipped],
+            "skipped": [{"row": row, "reason": why} for row, why in plan.left_out],
             "failed": [{"row": str(row), "error": done.error} for row, done in failures],
             "each": list({name: None for row in rows for name in row.varied}),
             "rows": [row.identity for row in rows],

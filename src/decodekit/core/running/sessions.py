@@ -23,7 +23,7 @@ class Sessions:
         self.notes: dict[Study, list[str]] = defaultdict(list)
         alike = defaultdict(list)
         for study in studies:
-            alike[asked_of(study, study.varied)].append(study)
+            alike[study.source.asked(study.varied)].append(study)
         for some in alike.values():
             families = _families(some)
             for members in families:
@@ -48,16 +48,6 @@ class Sessions:
         if len(distinct) > 1 and (is_smooth or pooled > POOLED_CLUSTERING * np.sqrt(len(distinct))):
             for study in distinct:
                 study.needs_null = True
-
-
-def asked_of(study: Study, varied: dict[str, Any]) -> str:
-    """Equal for alternatives of `each` that differ only in which recording they read."""
-
-    def names_recording(key: str) -> bool:
-        kind, own = [*key.split("."), ""][:2]
-        return kind == "dataset" and study.source.names_recording(own)
-
-    return canonical({key: value for key, value in varied.items() if not names_recording(key)})
 
 
 def _families(studies: list[Study]) -> list[list[Study]]:

@@ -65,7 +65,7 @@ def _entry(key: str, entry: Any, choices: list[Choice]) -> Any:
         return {"each": [as_mapping(option, key) for option in entry["each"]]}  # for their paths
     given = {} if entry is None and choices else as_mapping(entry, key)
     given = {name: _filters_as_typed(key, value) for name, value in given.items()}
-    if not choices:
+    if not choices or choices[0].estimator is not None:
         return given
     first, *others = map(_implicit, choices)
     shared = {

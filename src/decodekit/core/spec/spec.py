@@ -1,9 +1,7 @@
 """The spec's own keys, and their expansion into datasets, pipelines and analyses."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
-from glob import glob
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -11,13 +9,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from decodekit.core.basics.parameters import STRICT, validated
+from decodekit.core.basics.parameters import STRICT, signature, validated
 from decodekit.core.data.request import Request
 from decodekit.core.evaluation.pipeline import Pipeline
 from decodekit.core.evaluation.scoring import Metrics
 from decodekit.core.registry.choice import Choice
 from decodekit.core.registry.discovery import installed
-from decodekit.core.registry.document import Document, Location, as_mapping
+from decodekit.core.registry.document import Document, GivenEstimator, Location, as_mapping
 from decodekit.core.registry.expansion import (
     MOST_ROWS,
     Varied,
@@ -27,8 +25,12 @@ from decodekit.core.registry.expansion import (
 )
 from decodekit.core.registry.inspection import type_for
 from decodekit.core.registry.source import Source
+from decodekit.core.spec.paths import files_of
 from decodekit.core.splitting.cv import Cv
 from decodekit.errors import DecodekitError, unknown
+
+# A reader may well use these names for keys of its own, such as `subject: 3` for which to read.
+CLAIMABLE = {"subject", "define", "pseudo_population"}
 
 
 class TopLevel(BaseModel):
@@ -169,23 +171,26 @@ class Spec:
         return sources
 
     def _files(self, entry: dict, varied: Varied, location: Location) -> Iterator[Source]:
-        common = {key: value for key, value in entry.items() if key in Request.model_fields}
-        own = {key: value for key, value in entry.items() if key not in common}
-        if isinstance(common.get("channel_table"), str | Path):
-            common["channel_table"] = self._path(common["channel_table"])
-        request = Request(**validated(Request, common))
+        own = {key: value for key, value in entry.items() if key not in Request.model_fields}
         if self._has_data:
+            request = self._request(entry, own)
             if extra := [key for key in own if key != "name"]:
                 message = unknown("key", extra[0], Request.model_fields)
                 raise DecodekitError(f"with `data=`, no file is read: {message}", key=extra[0])
             yield Source(None, request, _name(own, "data"), varied, location)
             return
-        paths, is_glob = self._matches(own["path"]) if "path" in own else ([None], False)
+        paths: list = [None]
+        is_glob = False
+        if "path" in own:
+            paths, is_glob = files_of(own["path"], self.document.folder)
         stems = [path.stem for path in paths if path]
+        group = _name(own, "") if is_glob or any(key.endswith(".path") for key in varied) else ""
         for path in paths:
             given = own | ({"path": str(path)} if path else {})
             if path and "type" not in given:
                 given["type"] = type_for(path, given.keys() - {"name"})
+            given |= _claimed(given.get("type"), entry)
+            request = self._request(entry, given)
             choice = _choice("dataset", given, varied, location, also=list(Request.model_fields))
             if choice is None:
                 raise DecodekitError("`none` is not a dataset")
@@ -193,33 +198,21 @@ class Spec:
             if path and is_glob:
                 tail = path.stem if stems.count(path.stem) == 1 else path.as_posix()
                 label = f"{label}/{tail}" if "name" in own else tail
-            yield Source(choice, request, label, varied, location)
+            yield Source(choice, request, label, varied, location, group)
 
-    def _path(self, text: str | Path) -> Path:
-        return self.document.folder / Path(text).expanduser()
-
-    def _matches(self, text: Any) -> tuple[list, bool]:
-        """The files that `path` stands for, and whether it is a pattern."""
-        if not isinstance(text, str | Path):
-            raise DecodekitError(f"path: {text!r} should be text; use a glob or `each`", key="path")
-        path = self._path(text)
-        if path.exists():
-            return [path], False
-        # A folder that exists is no pattern, even if it is called "run [1]".
-        root = next(folder for folder in (*path.parents, Path()) if folder.is_dir())
-        pattern = str(path.relative_to(root))
-        if found := sorted(glob(pattern, root_dir=root, recursive=True)):  # noqa: PTH207
-            return [root / name for name in found], True
-        raise DecodekitError(f"{path} does not exist{_why_missing(path, str(text))}", key="path")
+    def _request(self, entry: dict, own: dict) -> Request:
+        common = {key: value for key, value in entry.items() if key not in own}
+        if isinstance(table := common.get("channel_table"), str | Path):
+            common["channel_table"] = self.document.folder / Path(table).expanduser()
+        return Request(**validated(Request, common))
 
 
-def _why_missing(path: Path, text: str) -> str:
-    if "\\" in text and os.sep == "/":
-        return "; it is written for Windows. Give this machine's path, with / between folders"
-    if "$" in text:
-        return "; variables such as $HOME are not expanded. Write the path out, or use ~"
-    beside = sorted(p.name for p in path.parent.iterdir()) if path.parent.is_dir() else []
-    return f": {unknown('file', path.name, beside)}" if beside else ""
+def _claimed(type_: Any, entry: dict) -> dict:
+    """The keys of every dataset that this plugin has a parameter for, and may keep."""
+    if not isinstance(type_, str) or not entry.keys() & CLAIMABLE:
+        return {}
+    parameters = signature(installed().find("dataset", type_).load())
+    return {key: entry[key] for key in entry.keys() & CLAIMABLE if key in parameters}
 
 
 def _name(entry: dict, default: str) -> str:
@@ -231,9 +224,12 @@ def _name(entry: dict, default: str) -> str:
 def _choice(
     kind: str, entry: dict, varied: Varied, location: Location, also: list[str] | None = None
 ) -> Choice | None:
-    if not isinstance(type_ := entry.get("type"), str):
-        raise DecodekitError(f"`type` must name a {kind}; got {entry}", key="type")
     given = {key: value for key, value in entry.items() if key not in ("type", "name")}
+    if isinstance(type_ := entry.get("type"), GivenEstimator):
+        choice = Choice.of_estimator(kind, type_.estimator, given)
+        return replace(choice, label=_name(entry, type_.name), varied=varied, location=location)
+    if not isinstance(type_, str):
+        raise DecodekitError(f"`type` must name a {kind}; got {entry}", key="type")
     if type_ == "none":
         if len(entry) > 1:
             raise DecodekitError("`none` takes no parameters and no name")

@@ -4,7 +4,7 @@ import numpy as np
 
 from decodekit.core.data.targets import Target
 from decodekit.core.splitting.folds import Split
-from decodekit.errors import DecodekitError, listing
+from decodekit.errors import TooFew, listing
 
 FEWEST_TO_TRAIN = 3
 
@@ -20,11 +20,11 @@ class Census:
     def require_per_class(self, count: int) -> None:
         if self._sizes(self.rows)[self.is_present].min() < count:
             message = f"some classes have fewer than {count} trials. {self._listed(self.rows)}"
-            raise DecodekitError(message, key="per_class")
+            raise TooFew(message, key="per_class")
 
     def require_one_per_fold(self, rows: np.ndarray, n_folds: int) -> None:
         if n_folds > self._sizes(rows)[self.is_present].min():
-            raise DecodekitError(
+            raise TooFew(
                 f"{n_folds} folds are more than the smallest class has trials. "
                 f"{self._listed(rows)}. Lower `cv.folds`, use `folds: loo`, or drop rare classes "
                 "with `dataset.trials`",
@@ -41,7 +41,7 @@ class Census:
             trained.append((split.calibration, "the calibration share"))
         for rows, where in trained:
             if len(missing := self.names[self.is_present & (self._sizes(rows) == 0)]):
-                raise DecodekitError(
+                raise TooFew(
                     f"{where} has no training trial of class {listing(missing)}. "
                     f"{cause}. {self._listed(self.rows)}"
                 )
@@ -66,12 +66,12 @@ class Headcount(Census):
     def require_one_per_fold(self, rows: np.ndarray, n_folds: int) -> None:
         if n_folds > len(rows):
             message = f"{n_folds} folds are more than the {len(rows)} values of the target"
-            raise DecodekitError(message, key="folds")
+            raise TooFew(message, key="folds")
 
     def require_all_classes(self, split: Split, cause: str) -> None:
         for fold in split.folds:
             if len(fold.train) < FEWEST_TO_TRAIN:
-                raise DecodekitError(
+                raise TooFew(
                     f"fold {fold.index + 1} has only {len(fold.train)} of the target's "
                     f"{len(self.rows)} values to train on. Use more `folds` or a shorter `gap`"
                 )

@@ -1,4 +1,4 @@
-"""Lets plain scikit-learn estimators serve as decoders and denoisers."""
+"""Lets plain scikit-learn estimators serve as decoders, denoisers and selectors."""
 
 from dataclasses import replace
 from typing import Any, Self
@@ -13,7 +13,7 @@ from decodekit.core.data.info import Info, feature_table
 from decodekit.core.stages.decoders import Decoder
 from decodekit.core.stages.regressors import Regressor, Space
 from decodekit.core.stages.stage import Stage
-from decodekit.core.stages.transformers import Denoiser
+from decodekit.core.stages.transformers import Denoiser, Selector
 from decodekit.errors import Unsuitable
 from decodekit.numerics.classes import codes_of
 
@@ -133,3 +133,16 @@ class TransformerAdapter(Adapter, Denoiser):
         output = output.toarray() if issparse(output) else np.asarray(output)
         keeps_layout = self._is_one_to_one or self.keeps_size_as_layout_
         return output.reshape(X.shape) if keeps_layout and output.size == X.size else output
+
+
+class SelectorAdapter(Adapter, Selector):
+    """Gives a scikit-learn feature selector each channel's mean, and keeps those that it keeps."""
+
+    k: Any = None  # its own business, and known only after the fit
+
+    def fit(self, X: Any, y: Any = None, info: Any = None) -> Self:
+        means = self.start_fit(X, info).reshape(X.shape).mean(axis=2)
+        self.ranking_ = self.estimator_.fit(means, codes_of(y)).get_support(indices=True)
+        if not len(self.ranking_):
+            raise Unsuitable(f"{type(self.estimator).__name__} kept no channel")
+        return self

@@ -1,7 +1,8 @@
 """Sites that were recorded one at a time, joined into a pseudo-population."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +14,9 @@ from decodekit import Dataset, DecodekitError, Description, Duration, Request, T
 from decodekit.plugins._formats.mat import Opaque, read_mat
 from decodekit.plugins._formats.variables import plain, summary
 from decodekit.plugins.datasets._array_layout import as_columns
-from decodekit.tools import (
-    Selection,
-    allocate,
-    cleaned,
-    column,
-    least_loss,
-    listing,
-    matching,
-    spelled,
-)
+from decodekit.tools import Selection, pseudo_population
 
-ALIGNMENT = "alignment_event_time"
+ALIGNMENT, SESSION = "alignment_event_time", "session_ID"
 
 
 @plugin
@@ -32,7 +24,8 @@ class Rasters(Dataset):
     """A folder of sites in the Neural Decoding Toolbox's raster format, one .mat file each.
 
     A condition is one combination of the label columns. Within each, the sites' trials are paired
-    at random and without replacement, so the result has no real noise correlations.
+    at random and without replacement, so the result has no real noise correlations, except
+    between sites with one `session_ID` and the same trials.
 
     path: the folder.
     dt: the width of a sample.
@@ -64,32 +57,13 @@ class Rasters(Dataset):
         # Sites that are not wanted must not limit the number of trials.
         own = [*channels.table, "id"]
         channels.filter({k: v for k, v in request.channels.items() if k in own})
-        rows_of, conditions = self._conditions(sites, channels, request)
-        counts = np.array([[len(rows) for rows in rows_of[site]] for site in channels.rows])
-        taken = counts.min(axis=0).clip(max=self.repeats)
-        self._check_enough(taken.sum(), counts.sum(axis=1), conditions)
-
-        kept = [sites[site] for site in channels.rows]
-        before = min(site.onset for site in kept)
-        length = before + min(site.data.shape[1] - site.onset for site in kept)
-        dtype = np.result_type(*{site.data.dtype for site in kept})
-        data = allocate((int(taken.sum()), len(kept), max(length, 0)), dtype)
-        for position, (number, site) in enumerate(zip(channels.rows, kept, strict=True)):
-            rng = np.random.default_rng([self.seed, number])
-            picks = [rng.permutation(r)[:n] for r, n in zip(rows_of[number], taken, strict=True)]
-            first = site.onset - before
-            data[:, position] = site.data[np.concatenate(picks), first : first + length]
-        return Trials(
-            data,
-            bin=self.dt,
-            start=-before * self.dt,
-            table=conditions.iloc[np.repeat(np.arange(len(taken)), taken)].reset_index(drop=True),
-            channels=channels.kept,
-            ordered=False,
-            simultaneous=False,
-            excluded=channels.dropped,
-            notes=_notes(counts, taken, conditions),
-        )
+        kept = [sites[number] for number in channels.rows]
+        match = self.match or [n for n in kept[0].labels if all(n in one.labels for one in kept)]
+        if not match:
+            raise DecodekitError("the sites have no label column in common", key="path")
+        sessions = self._sessions(kept, channels.kept)
+        trials = pseudo_population(sessions, match, self.repeats, self.seed, request.trials)
+        return replace(trials, excluded=[*channels.dropped, *trials.excluded.to_numpy()])
 
     @classmethod
     def recognises(cls, path: Path) -> bool:
@@ -103,45 +77,25 @@ class Rasters(Dataset):
         found.keys["path"] = str(folder.absolute())
         return found
 
-    def _conditions(
-        self, sites: list["_Site"], channels: Selection, request: Request
-    ) -> tuple[dict[int, list[np.ndarray]], pd.DataFrame]:
-        """Each site's trials per condition. Sites that lack a usual condition are excluded."""
-        tables = {number: sites[number].labels for number in channels.rows}
-        pooled = pd.concat(tables, join="inner")
-        names = self.match or list(pooled)
-        if not names:
-            raise DecodekitError("the sites have no label column in common", key="path")
-        pooled = pd.DataFrame({name: cleaned(column(pooled, name, "match")) for name in names})
-        codes = pooled.groupby(names, dropna=False).ngroup()
-        conditions = pooled.groupby(codes.to_numpy()).first()
-        by_site = {number: codes[number].to_numpy() for number in tables}
-        counts = np.array([np.bincount(c, minlength=len(conditions)) for c in by_site.values()])
-        filters = {name: wanted for name, wanted in request.trials.items() if name in names}
-        usual = (counts > 0).mean(axis=0) >= 0.5
-        needed = usual & matching(conditions, filters, "trials") & conditions.notna().all(axis=1)
-        least, counts = self.repeats or 1, counts[:, needed]
-        is_short = (counts < least).any(axis=1)
-        channels.drop(
-            is_short,
-            f"has fewer than {least} trials of some condition of {listing(names)}",
-            "repeats" if self.repeats else "match",
-        )
-        if self.repeats is None and needed.any():
-            channels.drop(_costly_sites(counts[~is_short]), "has far fewer trials than other sites")
-        rows_of = {
-            number: [np.flatnonzero(by_site[number] == code) for code in range(len(conditions))]
-            for number in channels.rows
-        }
-        return rows_of, conditions
-
-    def _check_enough(self, matched: int, recorded: np.ndarray, conditions: pd.DataFrame) -> None:
-        if self.repeats is None and matched < recorded.min() / 2:
-            raise DecodekitError(
-                f"only {matched} of {recorded.min()} or more trials per site can be matched on "
-                f"{listing(conditions)}; name fewer columns under `match`",
-                key="match",
+    def _sessions(self, sites: list["_Site"], channels: pd.DataFrame) -> dict[str, Trials]:
+        """Neighbouring sites that were recorded together, cut to the samples that all have."""
+        before = min(site.onset for site in sites)
+        after = min(site.data.shape[1] - site.onset for site in sites)
+        firsts = [i for i, site in enumerate(sites) if not i or not site.goes_with(sites[i - 1])]
+        sessions = {}
+        for first, stop in pairwise([*firsts, len(sites)]):
+            rasters = [
+                one.data[:, one.onset - before : one.onset + after] for one in sites[first:stop]
+            ]
+            sessions[channels.index[first]] = Trials(
+                np.stack(rasters, axis=1),
+                bin=self.dt,
+                start=-before * self.dt,
+                table=sites[first].labels,
+                channels=channels.iloc[first:stop],
             )
+        kind: Any = "counts" if all(s.kind == "counts" for s in sessions.values()) else "continuous"
+        return {name: replace(one, kind=kind) for name, one in sessions.items()}
 
 
 @dataclass
@@ -170,21 +124,10 @@ class _Site:
         info = {name: plain(value) for name, value in fields if _is_single(value)}
         return cls(_compact(data), pd.DataFrame(columns), info, round(info.get(ALIGNMENT, 1)) - 1)
 
-
-def _costly_sites(counts: np.ndarray) -> np.ndarray:
-    """Of sites x conditions, the sites that would cost the others more than they bring."""
-    missing = [np.arange(trials.max())[:, None] >= trials for trials in counts.T]
-    return least_loss(np.concatenate(missing))[1]
-
-
-def _notes(counts: np.ndarray, taken: np.ndarray, conditions: pd.DataFrame) -> tuple[str, ...]:
-    recorded = counts.sum(axis=1)
-    matched = (
-        f"{taken.sum()} pseudo-trials were matched on {listing(conditions)}, "
-        f"from sites with {recorded.min()} to {recorded.max()} trials"
-    )
-    lost = ["|".join(map(spelled, row)) for row in conditions[taken == 0].itertuples(index=False)]
-    return (matched, f"left out, as some sites lack them: {listing(lost)}") if lost else (matched,)
+    def goes_with(self, other: "_Site") -> bool:
+        """Whether the two were recorded in the very same trials."""
+        is_same_session = SESSION in self.info and self.info[SESSION] == other.info.get(SESSION)
+        return is_same_session and self.labels.equals(other.labels)
 
 
 def _is_single(value: Any) -> bool:
