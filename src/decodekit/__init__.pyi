@@ -15,6 +15,7 @@ from .api import (
 from .core.analysis.analysis import Analysis, Findings
 from .core.analysis.cross_validated import CrossValidated
 from .core.analysis.decoding import Decoding
+from .core.analysis.scored import Scored
 from .core.basics.parameters import plugin
 from .core.basics.units import Duration, Seconds
 from .core.data.behaviour import Behaviour
@@ -78,6 +79,7 @@ __all__ = [
     "Regressor",
     "Request",
     "Results",
+    "Scored",
     "ScoringDecoder",
     "Seconds",
     "Selector",

@@ -1,5 +1,6 @@
 """Public helpers for an analysis's figures, in the look of the report."""
 
+from decodekit.core.analysis.significance import ALPHA
 from decodekit.report.rows import shown, split
 from decodekit.report.style import (
     PALETTE,
@@ -13,6 +14,7 @@ from decodekit.report.style import (
 )
 
 __all__ = [
+    "ALPHA",
     "PALETTE",
     "class_colours",
     "clipped",

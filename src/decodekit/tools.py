@@ -1,6 +1,12 @@
 """Public helpers for plugins: those of core's own rules that a plugin may need to follow."""
 
-from decodekit.core.analysis.significance import fold_interval, widened_by_draws
+from decodekit.core.analysis.significance import (
+    fold_interval,
+    of_tails,
+    permutation_test,
+    widened_by_draws,
+)
+from decodekit.core.basics.frames import long_table
 from decodekit.core.basics.units import BIN_TOLERANCE
 from decodekit.core.data.channel_units import levelled
 from decodekit.core.data.columns import (
@@ -43,7 +49,10 @@ __all__ = [
     "least_loss",
     "levelled",
     "listing",
+    "long_table",
     "matching",
+    "of_tails",
+    "permutation_test",
     "pseudo_population",
     "reading",
     "sample_width",

@@ -55,20 +55,33 @@ def methods(results: Results) -> str:
             else "Scores were also compared with those of the same predictions against the "
             "target's values at neighbouring times."
         )
-    if "p" in results.summary and results.summary["p"].notna().any():
-        nulls = " or ".join(dict.fromkeys(map(_null, record["datasets"])))
-        sentences.append(
-            f"For p values {nulls} and "
-            "every stage that uses them was refitted; "
-            "p = (b + 1) / (n + 1), where b of n permutations scored at least as well."
-        )
+    sentences += _tests(results)
     if results.cores_table("group") is not None:
         sentences.append(
-            "Across datasets, scores were tested against chance by sign flips (over time, in "
-            "a cluster test), and against each other by Holm-corrected paired t tests."
+            "Across sessions, scores were tested against chance by sign flips (over time, in "
+            "a cluster test), and against each other by Holm-corrected t tests: paired, or for "
+            "different sessions Welch's."
         )
+    if results.cores_table("subject_group") is not None:
+        sentences.append("The same was done across subjects, with each one's sessions averaged.")
     versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
     return " ".join([*sentences, f"Software: {versions}."])
+
+
+def _tests(results: Results) -> list[str]:
+    record, summary = results.record, results.summary
+    tested = summary.loc[summary["p"].notna(), "analysis"].unique() if "p" in summary else ()
+    nulls = " or ".join(dict.fromkeys(map(_null, record["datasets"])))
+    usual = f"For p values {nulls} and every stage that uses them was refitted."
+    sentences = {
+        sentence: None
+        for label in tested
+        for sentence in record["metrics"][label].get("nulls", [""])
+    }
+    formula = "p = (b + 1) / (n + 1), where b of n permutations scored at least as well"
+    if any(record["metrics"][label].get("two_sided") for label in tested):
+        formula += "; a two-sided p is twice the smaller of the two tails'"
+    return [*(one or usual for one in sentences), f"Throughout, {formula}."] * bool(sentences)
 
 
 def _named(value: Any) -> str:
@@ -114,7 +127,11 @@ def _method(method: dict[str, Any], entries: list[dict[str, Any]]) -> str:
     values: dict[str, dict[str, None]] = {}
     for entry in entries:
         idle = ["type", "name", "patterns", "evidence"]
-        idle += [] if entry.get("lookahead") else ["lookahead"]
+        idle += [
+            key for key in ("lookahead", "two_sided", "models", "shuffles") if not entry.get(key)
+        ]
+        idle += [] if entry.get("train") or entry.get("across") else ["adapt"]
+        idle += [] if entry.get("conditions") else ["most_dichotomies"]
         idle += [] if entry.get("permutations") else ["permutations", "correction"]
         for key, value in entry.items():
             if entry["name"] == method["label"] and key not in idle and value is not None:
@@ -133,7 +150,13 @@ def _folds(dataset: dict[str, Any]) -> str:
         text += f", with {gap} on each side of the test data left out of training"
     text += f", repeated {cv['repeats']} times" if cv["repeats"] > 1 else ""
     text += f", with groups of {cv['group_by']} kept whole" if cv["group_by"] else ""
-    text += ", with training classes subsampled to equal size" if cv["balance"] else ""
+    text += ", with training classes subsampled to equal size" if cv["balance"] is True else ""
+    if cv["balance"] and cv["balance"] is not True:
+        text += (
+            f", with all cells of the label and {_named(cv['balance'])} counting equally: by "
+            "subsampling in training, by weights in testing, and in the null by permuting labels "
+            "within those columns"
+        )
     text += f", on {cv['per_class']} trials per class" if cv["per_class"] else ""
     rows = "bins" if is_series(dataset) else "trials"
     text += f" (seed {dataset['seed']}); every fitted stage saw training {rows} only"

@@ -22,7 +22,8 @@ def brief(results: Results) -> pd.DataFrame:
             metrics = results.record["metrics"][analysis]
             if _has_courses(table, primary):
                 parts.append(_with_onsets(results, _peaks(results, table, primary)))
-                parts += [_peaks(results, table, n) for n in metrics["listed"] if n != primary]
+                further = [*metrics["listed"], *metrics.get("own", ())]
+                parts += [_peaks(results, table, name) for name in further if name != primary]
             else:
                 parts.append(_one_test_each(table[table["metric"].isin(metrics["shown"])]))
         else:
@@ -34,7 +35,9 @@ def brief(results: Results) -> pd.DataFrame:
     table = pd.concat(parts, ignore_index=True)
     if "n" in table and "sem" in table:
         means = table["n"].map("mean of {:.0f}".format, na_action="ignore").astype(object)
-        means += table["dataset"].str.removeprefix(ALL_DATASETS)
+        name = table["dataset"]
+        is_all = (name == ALL_DATASETS) | name.str.startswith(f"{ALL_DATASETS} like ")
+        means += name.str.removeprefix(ALL_DATASETS).where(is_all, " in " + name)
         table = table.assign(dataset=means.fillna(table["dataset"])).drop(columns=["n", "sem"])
     return table
 
@@ -46,12 +49,13 @@ def _course_names(table: pd.DataFrame) -> list[str]:
 
 def _peaks(results: Results, table: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Each row's best window, without the p and the interval that ignore its being the best."""
-    sign = results.metric(table["analysis"].iloc[0], metric).sign
-    lines = table[table["metric"] == metric]
-    merits = lines.assign(mean=(sign * lines["mean"]).fillna(-np.inf))
+    label, lines = table["analysis"].iloc[0], table[table["metric"] == metric]
+    merits = lines.assign(mean=results.merits(label, metric, lines).fillna(-np.inf))
     best = merits.groupby(_course_names(table), sort=False, dropna=False)["mean"].idxmax()
     peaks = table.loc[best].drop(columns=["p", "ci_low", "ci_high"], errors="ignore")
-    return peaks.assign(metric=f"{'peak' if sign > 0 else 'least'} {metric}")
+    word = "peak" if results.metric(label, metric).sign > 0 else "least"
+    is_two_sided = results.record["metrics"][label].get("two_sided")
+    return peaks.assign(metric=f"{'most extreme' if is_two_sided else word} {metric}")
 
 
 def _has_courses(table: pd.DataFrame, metric: str) -> bool:
@@ -90,10 +94,13 @@ def overview(results: Results) -> pd.DataFrame:
 
 
 def differences(results: Results) -> pd.DataFrame:
-    """As text, the paired differences of analyses that give one score per row."""
+    """As text, the differences between rows, of analyses that give one score per row."""
     parts = []
     if (comparisons := results.cores_table("comparisons")) is None:
         return pd.DataFrame()
+    comparisons = pd.concat(
+        [comparisons, results.cores_table("subject_comparisons")], ignore_index=True
+    )
     for label, table in comparisons.groupby("analysis", sort=False):
         glance, primary = results.at_a_glance(label), results.primary_metric(label)
         has_axes = glance[glance["metric"] == primary].duplicated(results.naming(glance)).any()
@@ -108,11 +115,19 @@ def differences(results: Results) -> pd.DataFrame:
     columns = {
         "minus": table["against"],
         "metric": table["metric"],
+        **_tests(table),
         "difference": table["difference"].map("{:+.3f}".format),
         "95% CI": _ranges(table["ci_low"], table["ci_high"], "+.3f"),
         "corrected p": table["p_corrected"].map("{:.3g}".format),
     }
     return _named(results, table).assign(**columns).fillna("")
+
+
+def _tests(table: pd.DataFrame) -> dict[str, pd.Series]:
+    """What is one observation, unless it is a fold throughout. Older results do not say."""
+    if "over" not in table or ((table["over"] == "folds") & table["paired"]).all():
+        return {}
+    return {"over": table["over"] + table["paired"].map({True: ", paired", False: ""})}
 
 
 def headline(results: Results) -> str:
@@ -126,23 +141,43 @@ def headline(results: Results) -> str:
     table = table[(table["metric"] == primary) & ~table["uses_test_labels"]].dropna(subset="mean")
     if table.empty:
         return ""
-    best = table.loc[(metric.sign * table["mean"]).idxmax()]
-    columns = dict.fromkeys([*results.varying(table), "decoder"])
+    best = table.loc[results.merits(label, primary, table).idxmax()]
+    own = [name for name in _course_names(table) if name not in results.naming(table)]
+    columns = dict.fromkeys([*results.varying(table), "decoder", *own])
     style = ".1%" if metric.is_share else "#.3g"
     sentence = f"{metric.title} {best['mean']:{style}} against {best['chance']:{style}} by chance"
     sentence += ", where lower is better" * (metric.sign < 0)
-    facts = [row_label(best[list(columns)].to_dict())]
+    facts = [name for name in [row_label(best[list(columns)].to_dict())] if name != "none"]
     if pd.notna(best.get("n")):
-        facts.append(f"mean of {best['n']:.0f} datasets")
+        facts.append(f"mean over {best['n']:.0f} sessions")
     if pd.notna(best.get("t_stop")):
         facts.append(f"{best['t_start']:g} to {best['t_stop']:g} s")
-    p = "p_corrected" if _has_courses(table, primary) or "p" not in table else "p"
+    has_several = table.duplicated(results.naming(table)).any()
+    p = "p_corrected" if has_several or "p" not in table else "p"
     if pd.notna(best.get(p)):
         facts.append(f"{P_TITLES[p]} = {best[p]:.3g}")
-    sentences = [f"{sentence} ({'; '.join(facts)}).", drift_warning(results, best["dataset"])]
+    sentences = [f"{sentence} ({'; '.join(facts)})." if facts else f"{sentence}."]
+    sentences += [_over_subjects(results, best, style, p), drift_warning(results, best["dataset"])]
     if len(table) > 1:
-        sentences.append(f"This is the best of {len(table)} results, so it is optimistic.")
+        which = "most extreme" if results.record["metrics"][label].get("two_sided") else "best"
+        sentences.append(f"This is the {which} of {len(table)} results, so it is optimistic.")
     return " ".join(filter(None, sentences))
+
+
+def _over_subjects(results: Results, line: pd.Series, style: str, p: str) -> str:
+    """What a mean over sessions says of subjects."""
+    if pd.isna(line.get("n")):
+        return ""
+    if (table := results.cores_table("subject_group")) is not None:
+        keys = [name for name in table if name not in NOT_NAMES and pd.notna(line.get(name))]
+        for _, own in table[
+            (table[[*keys, "metric"]] == line[[*keys, "metric"]]).all(axis=1)
+        ].iterrows():
+            test = f", {P_TITLES[p]} = {own[p]:.3g}" if pd.notna(own.get(p)) else ""
+            return f"Over their {own['n']:.0f} subjects it is {own['mean']:{style}}{test}."
+    datasets = results.record["datasets"]
+    subjects = {one.get("subject") for one in datasets if one.get("sessions") == line["dataset"]}
+    return "They are all of one subject." if len(subjects) == 1 and all(subjects) else ""
 
 
 def drift_warning(results: Results, dataset: str | None = None) -> str:

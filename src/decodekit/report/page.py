@@ -43,6 +43,7 @@ def write_page(results: Results) -> Path | None:
         controls=table[is_control],
         differences=differences(results),
         has_group=results.cores_table("group") is not None,
+        has_subjects=results.cores_table("subject_group") is not None,
         most_rows=MOST_TABLE_ROWS,
         figures=[_saved(plot, own) for plot in plots],
         methods=methods(results),

@@ -40,8 +40,8 @@ def over(table: pd.DataFrame) -> str:
     if "n" not in table:
         return "folds"
     if table["n"].nunique(dropna=False) == 1:
-        return f"{table['n'].max():.0f} datasets"
-    return "datasets" + " (for a single one, over folds)" * bool(table["n"].isna().any())
+        return f"{table['n'].max():.0f} sessions"
+    return "sessions" + " (for a single one, over folds)" * bool(table["n"].isna().any())
 
 
 def size_of(dataset: dict[str, Any], times: str = "x") -> str:

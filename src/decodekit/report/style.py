@@ -59,9 +59,9 @@ def class_colours(count: int) -> list:
     )
 
 
-def name_ticks(axis: Any, names: list[str], **text: Any) -> None:
+def name_ticks(axis: Any, names: list[str], most: int = MOST_TICKS, **text: Any) -> None:
     """Ticks at 0, 1, ..., thinned out where there are many."""
-    step = ceil(len(names) / MOST_TICKS)
+    step = ceil(len(names) / most)
     axis.set_ticks(range(0, len(names), step), [clipped(name) for name in names[::step]], **text)
 
 

@@ -127,6 +127,10 @@ class Analysis:
         """The kind and name of each stage that it fits besides the row's, so that edits count."""
         return []
 
+    def own_decoder(self) -> Any:
+        """An unfitted decoder to end every pipeline, where it does not use the spec's."""
+        return None
+
     def run(self, study: Study, pipeline: Pipeline) -> Findings:
         raise NotImplementedError
 

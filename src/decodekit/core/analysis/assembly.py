@@ -41,12 +41,16 @@ def _of_all_folds(parts: list[Prediction]) -> Prediction:
     return replace(side_by_side(parts, axis=2), rows=rows, folds=folds)
 
 
-def null_scores(outputs: Outputs, shape: tuple[int, int, int, int]) -> np.ndarray:
-    """Windows x test windows x permutations x metrics."""
-    null = np.full(shape, np.nan)
-    for block, scores in outputs:
-        if block.labelings is not None:
-            windows = slice(block.first_window, block.first_window + len(block.windows))
-            labelings = slice(block.first_labeling, block.first_labeling + block.n_labelings)
-            null[windows, :, labelings] = scores
+def null_scores(outputs: Outputs, name: str, n_windows: int) -> np.ndarray | None:
+    """Of the null with this name, if it was drawn: windows x test windows x draws x metrics."""
+    own = [(b, scores) for b, scores in outputs if b.labelings is not None and b.null == name]
+    if not own:
+        return None
+    count = max(block.first_labeling + block.n_labelings for block, _ in own)
+    _, n_tested, _, n_metrics = own[0][1].shape
+    null = np.full((n_windows, n_tested, count, n_metrics), np.nan)
+    for block, scores in own:
+        windows = slice(block.first_window, block.first_window + len(block.windows))
+        labelings = slice(block.first_labeling, block.first_labeling + block.n_labelings)
+        null[windows, :, labelings] = scores
     return null

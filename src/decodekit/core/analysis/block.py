@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -38,13 +38,18 @@ class Demands:
 class Block(Task):
     """With the true labels it returns a prediction; with permuted ones, the scores."""
 
+    null: ClassVar[str] = "labels"  # what its labelings' scores are draws of
+
     demands: Demands
     split: Split
     folds: tuple[Fold, ...]
     windows: tuple[Window, ...]
     draw: int = 0
     labelings: np.ndarray | None = None  # the encoded target, permuted: P x trials
-    rows: np.ndarray | None = None  # as in `Problem`
+    # As in `Problem`. The target is None where it is the study's own.
+    target: Target | None = None
+    rows: np.ndarray | None = None
+    channels: np.ndarray | None = None
     is_tuned: bool = False
     is_centred: bool = False  # its labelings' scores are less what each would score by luck
     # Its place in the analysis.
@@ -58,7 +63,8 @@ class Block(Task):
     @cached_property
     def fit_identity(self) -> str:
         where = [self.windows, [fold.index for fold in self.folds], self.draw]
-        return digest(self.split.identity, where, self.labelings, self.rows)
+        own = (self.target.encoded, self.target.contexts) if self.target else ()
+        return digest(self.split.identity, where, self.labelings, self.rows, self.channels, *own)
 
     @cached_property
     def identity(self) -> str:
@@ -66,7 +72,7 @@ class Block(Task):
         kept = [sorted(demands.outputs), demands.weights]
         returned = kept if self.labelings is None else [scorer.identity, self.is_centred]
         tuned_by = self.is_tuned and scorer.primary_alone.identity
-        return digest(self.fit_identity, [demands.test_windows, returned, tuned_by])
+        return digest(self.fit_identity, [demands.test_windows, returned, tuned_by, self.null])
 
     @property
     def n_labelings(self) -> int:
@@ -84,22 +90,42 @@ class Block(Task):
         return block_memory.of_output(self, study)
 
     def run(self, study: Study, pipeline: Pipeline, shared: dict) -> Any:
+        study = study.with_target(self.target) if self.target else study
+        if self.channels is not None:
+            study, shared = study.of_channels(self.channels), {}
         if self.rows is not None:
             return self._run_among(self.rows, study, pipeline, shared)
-        data = study.data(self.split.repeat)
-        seeds = Seeds(study.seed, self.draw, self.split.repeat)
-        fitter = Fitter(
-            study, data, seeds, shared, self.split.calibration, self.demands.test_windows
-        )
         if self.labelings is not None:
-            fitter.outputs = self.demands.scorer.outputs
-            prediction = self._prediction(fitter, pipeline, self.labelings)
-            return self._scores(self.labelings[:, prediction.rows], prediction, study)
-        details = Details(study, pipeline, data)
+            return self.null_scores(self.labelings, study, pipeline, shared)
+        fitter = self._fitter(study, shared)
+        details = Details(study, pipeline, fitter.data)
         fitter.outputs, fitter.keeps_weights = self.demands.outputs, self.demands.weights
         fitter.on_fit = details.add
         prediction = self._prediction(fitter, pipeline, study.target.encoded[None], details)
         return _storable(prediction[:, :, 0]), details.output()
+
+    def null_scores(
+        self, labelings: np.ndarray, study: Study, pipeline: Pipeline, shared: dict
+    ) -> np.ndarray:
+        """Windows x test windows x labelings x metrics."""
+        prediction = self._prediction(self._fitter(study, shared), pipeline, labelings)
+        return self._scores(labelings[:, prediction.rows], prediction, study)
+
+    def _fitter(self, study: Study, shared: dict) -> Fitter:
+        split, demands = self.split, self.demands
+        data, seeds = (
+            study.data(split.repeat, split.kinds),
+            Seeds(study.seed, self.draw, split.repeat),
+        )
+        return Fitter(
+            study,
+            data,
+            seeds,
+            shared,
+            split.calibration,
+            demands.test_windows,
+            demands.scorer.outputs,
+        )
 
     def prediction_in(self, output: Any, target: Target) -> Prediction:
         """What `run` returned for the true labels, as W x V x trials."""
@@ -122,7 +148,7 @@ class Block(Task):
 
     def _run_among(self, rows: np.ndarray, study: Study, pipeline: Pipeline, shared: dict) -> Any:
         split = self.split.among(rows)
-        block = replace(self, split=split, folds=split.folds, rows=None)
+        block = replace(self, split=split, folds=split.folds, target=None, rows=None, channels=None)
         fields, _ = block.run(study.among(rows), pipeline, shared.setdefault(digest(rows), {}))
         return fields | {"rows": rows[fields["rows"]]}, None
 

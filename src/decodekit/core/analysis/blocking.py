@@ -5,7 +5,7 @@ The cuts depend on the data and the row alone, never on `--jobs`, so results do 
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, product
 from math import ceil
@@ -17,13 +17,14 @@ import numpy as np
 from decodekit.core.analysis.analysis import Task
 from decodekit.core.analysis.block import Batch, Block, Demands
 from decodekit.core.analysis.block_memory import kept_per_fold
-from decodekit.core.data.targets import Target
+from decodekit.core.analysis.null_blocks import RivalsBlock, TurnedBlock
 from decodekit.core.evaluation.pipeline import Pipeline
 from decodekit.core.evaluation.problem import Problem
 from decodekit.core.evaluation.study import Study, Window
 from decodekit.core.evaluation.tuning import fits_per_fold
 from decodekit.core.registry.expansion import refuse_too_many_jobs
 from decodekit.core.splitting.folds import Split
+from decodekit.core.splitting.holding_out import HoldOutSplitter
 from decodekit.core.splitting.nulls import is_thinned, null_orders
 from decodekit.core.splitting.splitter import Splitter
 from decodekit.errors import Unsuitable
@@ -31,6 +32,7 @@ from decodekit.io.limits import require
 
 STACK_VALUES = 2**21  # of features in one stack: enough to hide Python's overhead, and no more
 SCORE_VALUES = 2**25  # of targets and scores in one block of permutations
+TURNED_VALUES = 2**22  # of the test trials of one fold, in all draws of the geometric null
 WIDE_STACK = 16  # windows that are worth testing on all other windows at once
 PLAIN_WINDOWS = 8  # in one block that is fitted window by window
 FOLD_BLOCKS = 20  # leave-one-out need not write a file per trial
@@ -59,7 +61,7 @@ class Blocking:
         small: dict[tuple[Split, int], list[Block]] = defaultdict(list)
         for number, problem in enumerate(problems):
             if problem.rows is None:
-                tasks += self._of_all_trials(number, problem.splitter.splits)
+                tasks += self._of_all_trials(number, problem)
                 continue
             for block in self._among_rows(number, problem):
                 small[block.split, block.draw].append(block)
@@ -76,13 +78,12 @@ class Blocking:
         )
         require(needed, f"drawing {count:,} permutations", "Use fewer")
         done, is_centred = 0, is_thinned(problem.splitter, count)
-        for split, labelings in _null(problem.splitter, self.study.target, count):
+        for split, labelings in _null(problem.splitter, count):
             for first, windows in self._window_pieces(len(labelings)):
                 size = self._labelings_per_block(split, windows)
                 refuse_too_many_jobs(count // max(1, size) * (len(self.windows) // len(windows)))
                 for offset, some in _pieces(labelings, size):
-                    place = {
-                        "problem": number,
+                    place = self._of(number, problem) | {
                         "first_window": first,
                         "first_labeling": done + offset,
                         "is_centred": is_centred,
@@ -90,37 +91,92 @@ class Blocking:
                     yield self._block(split, split.folds, windows, labelings=some, **place)
             done += len(labelings)
 
-    def _of_all_trials(self, number: int, splits: list[Split]) -> Iterator[Block]:
-        pieces, draws = list(self._window_pieces()), range(self.pipeline.draws)
+    def turned(self, number: int, problem: Problem, count: int) -> Iterator[Block]:
+        """With `count` draws of the geometric null, the same in every window."""
+        splitter = problem.splitter
+        assert isinstance(splitter, HoldOutSplitter)
+        split, truth = splitter.splits[0], _truth(problem, count)
+        n_tested = max(len(fold.test) for fold in split.folds)
+        widest = max(self.study.size(window).features for window in self.windows)
+        for offset, some in _pieces(truth, TURNED_VALUES // (n_tested * widest)):
+            n_windows = TURNED_VALUES // (n_tested * widest * len(some))
+            for first, windows in self._window_pieces(len(some), most=n_windows):
+                place = self._of(number, problem) | {
+                    "first_window": first,
+                    "first_labeling": offset,
+                }
+                own = {"labelings": some, "conditions": splitter.conditions}
+                yield self._block(split, split.folds, windows, TurnedBlock, **own, **place)
+
+    def rivalled(self, number: int, problem: Problem) -> Iterator[Block]:
+        """With each of the problem's rival sets of channels."""
+        assert problem.rivals is not None
+        split, (_, n_channels) = problem.splitter.splits[0], problem.rivals.shape
+        for first, window in enumerate(self.windows):
+            size = replace(self.study.size(window), channels=n_channels)
+            most = STACK_VALUES // (size.trials * size.features)
+            most = most if self.pipeline.is_stacked else REFITS // len(split.folds)
+            refuse_too_many_jobs(len(problem.rivals) // max(1, most) * len(self.windows))
+            for offset, some in _pieces(problem.rivals, most):
+                place = self._of(number, problem) | {
+                    "first_window": first,
+                    "first_labeling": offset,
+                }
+                own = {"labelings": _truth(problem, len(some)), "rivals": some, "channels": None}
+                yield self._block(split, split.folds, [window], RivalsBlock, **place | own)
+
+    def _of(self, number: int, problem: Problem, draw: int = 0) -> dict[str, Any]:
+        """What a block must know of its problem."""
+        channels = problem.channels
+        return {
+            "problem": number,
+            "draw": draw,
+            "rows": problem.rows,
+            "target": None if problem.target is self.study.target else problem.target,
+            "channels": None if channels is None else channels[draw % len(channels)],
+        }
+
+    def _draws(self, problem: Problem) -> range:
+        return range(
+            max(self.pipeline.draws, 1 if problem.channels is None else len(problem.channels))
+        )
+
+    def _of_all_trials(self, number: int, problem: Problem) -> Iterator[Block]:
+        splits = problem.splitter.splits
+        pieces, draws = list(self._window_pieces()), self._draws(problem)
         for split, (first, windows) in product(splits, pieces):
             folds = list(_pieces(split.folds, self._folds_per_block(split, windows[0])))
             refuse_too_many_jobs(len(splits) * len(pieces) * len(draws) * len(folds))
             for draw, (_, some) in product(draws, folds):
-                yield self._block(
-                    split, some, windows, draw=draw, problem=number, first_window=first
-                )
+                place = self._of(number, problem, draw)
+                yield self._block(split, some, windows, first_window=first, **place)
 
     def _among_rows(self, number: int, problem: Problem) -> Iterator[Block]:
         for split, draw, (first, windows) in product(
-            problem.splitter.splits, range(self.pipeline.draws), self._window_pieces()
+            problem.splitter.splits, self._draws(problem), self._window_pieces()
         ):
-            place = {"draw": draw, "problem": number, "first_window": first}
-            yield self._block(split, split.folds, windows, rows=problem.rows, **place)
+            place = self._of(number, problem, draw)
+            yield self._block(split, split.folds, windows, first_window=first, **place)
 
-    def _block(self, split: Split, folds: Any, windows: Any, **fields: Any) -> Block:
-        block = Block(
+    def _block(
+        self, split: Split, folds: Any, windows: Any, kind: type[Block] = Block, **fields: Any
+    ) -> Block:
+        block = kind(
             demands=self.demands, split=split, folds=folds, windows=tuple(windows), **fields
         )
         block.fits = len(windows) * len(folds) * block.n_labelings * self._fits_per_fold
         block.is_tuned, block.threadsafe = self.pipeline.is_tuned, self.pipeline.is_threadsafe
         return block
 
-    def _window_pieces(self, n_labelings: int = 0) -> Iterator[tuple[int, Sequence[Window]]]:
+    def _window_pieces(
+        self, n_labelings: int = 0, most: int | None = None
+    ) -> Iterator[tuple[int, Sequence[Window]]]:
         """Runs of equally wide windows, each with its position. No labelings: the true labels."""
         done = 0
         for _, group in groupby(self.windows, key=lambda window: window[1] - window[0]):
             alike = list(group)
-            for first, piece in _pieces(alike, self._windows_per_block(alike, n_labelings)):
+            size = self._windows_per_block(alike, n_labelings)
+            for first, piece in _pieces(alike, size if most is None else min(size, most)):
                 yield done + first, piece
             done += len(alike)
 
@@ -184,9 +240,13 @@ def _pieces(items: Any, most: int) -> Iterator[tuple[int, Any]]:
     return ((first, items[first : first + size]) for first in range(0, len(items), size))
 
 
-def _null(splitter: Splitter, target: Target, count: int) -> Null:
+def _truth(problem: Problem, count: int) -> np.ndarray:
+    return np.broadcast_to(problem.target.encoded, (count, len(problem.target.encoded)))
+
+
+def _null(splitter: Splitter, count: int) -> Null:
     """Permuted targets with their splits. They are drawn once, for all rows."""
-    known = _drawn.setdefault(splitter, {})
+    known, target = _drawn.setdefault(splitter, {}), splitter.target
     if count not in known:
         known[count] = [(s, target.permuted(orders)) for s, orders in null_orders(splitter, count)]
     return known[count]

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class CrossValidated(Analysis):
     """Plans the fits. A subclass says what is decoded and where, and writes `tabulate`."""
 
     uses_decoder = True
+    # Its scores heed the contexts of `problem.target`. If not, `cv.balance` with columns skips it.
+    weighs_cells: ClassVar[bool] = False
 
     def problems(self, study: Study) -> list[Problem]:
         """What to decode, and in which folds."""
@@ -55,6 +57,8 @@ class CrossValidated(Analysis):
         for window in {stop - start: (start, stop) for start, stop in self.windows(study)}.values():
             pipeline.check(study.info(window))
         assert pipeline.decoder
+        if study.cv.balanced_columns and not self.weighs_cells:
+            raise Unsuitable("its scores cannot count the cells of `cv.balance` equally")
         folds = [fold for split in self._first_splits(study) for fold in split.folds]
         if any(fold.adapt for fold in folds) and not pipeline.decoder.example.gives_scores:
             raise Unsuitable(f"{pipeline.decoder.label} has no class offsets to refit")
@@ -73,8 +77,9 @@ class CrossValidated(Analysis):
         return self._blocking(study, pipeline).observed(self.posed(study))
 
     def summarise(self, study: Study, pipeline: Pipeline, outputs: list) -> Findings:
-        parts = by_problem(outputs, len(self.posed(study)))
-        predictions = [out_of_fold(part, study.target) for part in parts]
+        problems = self.posed(study)
+        parts = zip(by_problem(outputs, len(problems)), problems, strict=True)
+        predictions = [out_of_fold(part, problem.target) for part, problem in parts]
         if "probabilities" in self.outputs():
             predictions = [[one.with_probabilities() for one in some] for some in predictions]
         return self.tabulate(study, pipeline, predictions)
@@ -94,7 +99,7 @@ class CrossValidated(Analysis):
     ) -> np.ndarray | None:
         """What drift alone scores; None where it cannot matter."""
         splitter = problem.splitter
-        may_matter = splitter.schedule.is_clustered or study.needs_null
+        may_matter = splitter.schedule.is_clustered or study.needs_null or self._wants_null_mean
         if splitter.confound or not may_matter:
             return None
         if splitter not in self._made:
@@ -103,7 +108,11 @@ class CrossValidated(Analysis):
         exchanges = self._made[splitter]
         if problem.rows is not None:
             exchanges = {repeat: one.among(problem.rows) for repeat, one in exchanges.items()}
-        return against_neighbours(predictions, score, study.target, exchanges)
+        return against_neighbours(predictions, score, problem.target, exchanges)
+
+    @property
+    def _wants_null_mean(self) -> bool:
+        return False
 
     @cached_property
     def _made(self) -> dict[Hashable, Any]:
@@ -122,7 +131,8 @@ class CrossValidated(Analysis):
     def _scorer(self, study: Study, pipeline: Pipeline, metrics: Metrics) -> Scorer:
         given = self._given_outputs(study, pipeline)
         if (key := (study, given, metrics)) not in self._made:
-            self._made[key] = metrics.scorer(study.target, given, self._first_splits(study))
+            target = self.posed(study)[0].target
+            self._made[key] = metrics.scorer(target, given, self._first_splits(study))
         return self._made[key]
 
     def _demands(self, study: Study, pipeline: Pipeline) -> Demands:

@@ -7,7 +7,9 @@ from decodekit.core.analysis.significance import ALPHA
 from decodekit.core.evaluation.scoring import Scorer
 
 
-def latency(summary: pd.DataFrame, scorer: Scorer, p_by_maximum: np.ndarray | str) -> pd.DataFrame:
+def latency(
+    summary: pd.DataFrame, scorer: Scorer, p_by_maximum: np.ndarray | str, *, two_sided: bool
+) -> pd.DataFrame:
     """By the primary metric. The onset begins the unbroken run of good windows round the peak.
 
     `p_by_maximum` has a value for each line of the summary, or says why there is none. Only that
@@ -18,13 +20,16 @@ def latency(summary: pd.DataFrame, scorer: Scorer, p_by_maximum: np.ndarray | st
     def course(name: str) -> np.ndarray:
         return summary[name].to_numpy()[is_primary]
 
-    times, peak = course("t_stop"), int(np.fmax(sign * course("mean"), -np.inf).argmax())
+    excess = course("mean") - course("chance")
+    merits = abs(excess) if two_sided else sign * course("mean")
+    times, peak = course("t_stop"), int(np.fmax(merits, -np.inf).argmax())
+    sign = np.sign(excess[peak]) if two_sided else sign
     onset, note = np.nan, "not significant"
     if isinstance(p_by_maximum, str):
         note = p_by_maximum
     else:
         is_good = np.maximum(p_by_maximum[is_primary], course("p_corrected")) <= ALPHA
-        is_good &= sign * course("mean") > sign * course("chance")
+        is_good &= sign * excess > 0
         if is_good[peak]:
             onset, note = times[np.flatnonzero(~is_good[:peak]).max(initial=-1) + 1], ""
     found = {"onset": onset, "time_to_peak": times[peak], "peak": course("mean")[peak]}

@@ -1,4 +1,4 @@
-"""Tests of differences between two rows on the same folds."""
+"""Tests of differences between two rows."""
 
 from collections.abc import Collection
 from typing import Any
@@ -20,7 +20,7 @@ def t_test(mean: Any, error: Any, n: Any) -> dict[str, Any]:
 
 
 def over_folds(
-    ours: pd.DataFrame, theirs: pd.DataFrame, n_trials: int, shares: Collection[str]
+    ours: pd.DataFrame, theirs: pd.DataFrame, n_trials: float, shares: Collection[str]
 ) -> pd.DataFrame:
     """The corrected resampled t test, of two rows' per-fold scores in the metrics of both.
 
@@ -30,24 +30,55 @@ def over_folds(
         scores[scores["metric"].isin(other["metric"].unique())]
         for scores, other in ((ours, theirs), (theirs, ours))
     )
-    within = [name for name in ("repeat", "fold") if name in ours]
-    axes = [name for name in ours if name not in (*within, "draw", "score")]
-    first, second = (
-        scores.groupby([*axes, *within], sort=False, dropna=False)["score"].mean()
-        for scores in (ours, theirs)
+    differences = (_by_fold(ours) - _by_fold(theirs)).groupby(_axes(ours), sort=False, dropna=False)
+    stats = differences.agg(["mean", "std", "count"])
+    error = _error(stats, [ours, theirs], n_trials, shares)
+    return pd.DataFrame(t_test(stats["mean"], error, stats["count"].clip(lower=1))).reset_index()
+
+
+def welch_test(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """Of independent means. Each table has `mean`, its standard `error` and `n`, by result."""
+    first, second = first.align(second, "inner", axis=0)
+    error = np.hypot(first["error"], second["error"])
+    freedom = error**4 / sum(one["error"] ** 4 / (one["n"] - 1) for one in (first, second))
+    return pd.DataFrame(t_test(first["mean"] - second["mean"], error, freedom + 1)).reset_index()
+
+
+def on_its_own(scores: pd.DataFrame, n_trials: float, shares: Collection[str]) -> pd.DataFrame:
+    """For `welch_test`, of a row's per-fold scores."""
+    stats = (
+        _by_fold(scores)
+        .groupby(_axes(scores), sort=False, dropna=False)
+        .agg(["mean", "std", "count"])
     )
-    stats = (first - second).groupby(axes, sort=False, dropna=False).agg(["mean", "std", "count"])
-    n_scores = stats["count"].clip(lower=1)
-    error = standard_error(stats["std"], ours["fold"].nunique(), n_scores)
-    # Folds can agree by luck, but a difference in accuracy is no surer than the trials behind it.
+    error = _error(stats, [scores], n_trials, shares)
+    return pd.DataFrame({"mean": stats["mean"], "error": error, "n": stats["count"]})
+
+
+def _axes(scores: pd.DataFrame) -> list[str]:
+    return [name for name in scores if name not in ("repeat", "fold", "draw", "score")]
+
+
+def _by_fold(scores: pd.DataFrame) -> pd.Series:
+    within = [name for name in ("repeat", "fold") if name in scores]
+    return scores.groupby([*_axes(scores), *within], sort=False, dropna=False)["score"].mean()
+
+
+def _error(
+    stats: pd.DataFrame, rows: list[pd.DataFrame], n_trials: float, shares: Collection[str]
+) -> pd.Series:
+    """Of the mean over folds of one row's scores, or of two rows' differences."""
+    error = standard_error(stats["std"], rows[0]["fold"].nunique(), stats["count"])
+    # Folds can agree by luck, but a share of the trials is no surer than the trials behind it.
     share = stats["mean"].abs() * stats.index.get_level_values("metric").isin(shares)
     error = np.maximum(error, np.sqrt((share * (1 - share)).clip(lower=0) / n_trials))
-    for scores in (ours, theirs):  # a mean of a few random draws has its own error
+    for scores in rows:  # a mean of a few random draws has its own error
         if "draw" in scores and scores["draw"].nunique() > 1:
+            axes = _axes(scores)
             by_draw = scores.groupby([*axes, "draw"], sort=False, dropna=False)["score"].mean()
             luck = by_draw.groupby(axes, sort=False, dropna=False).sem()
             error = np.hypot(error, luck.reindex(error.index))
-    return pd.DataFrame(t_test(stats["mean"], error, n_scores)).reset_index()
+    return error
 
 
 def holm(p: pd.Series) -> pd.Series:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from decodekit.core.analysis.paired import t_test
+from decodekit.core.analysis.paired import t_test, welch_test
 from decodekit.core.analysis.sign_flips import sign_flip_test
-from decodekit.core.analysis.significance import CONFIDENCE, TIE, binomial_interval
+from decodekit.core.analysis.significance import CONFIDENCE, TIE, binomial_interval, of_tails
 from decodekit.core.results.metric_facts import MetricFacts
 from decodekit.core.results.results import STATISTICS
 
@@ -20,7 +20,7 @@ class Recordings:
     """What one row of a spec found in each of several recordings, which have `n_trials`."""
 
     summaries: list[pd.DataFrame]
-    n_trials: list[int]
+    n_trials: list[float]
     facts: Mapping[str, MetricFacts]
 
     def minus(self, others: Self) -> pd.DataFrame | None:
@@ -40,9 +40,35 @@ class Recordings:
         table.loc[is_bare, "p"], table.loc[is_bare, ["ci_low", "ci_high"]] = 2.0 ** (1 - n), np.nan
         return table.reset_index()
 
-    def mean(self, seed: int, *, is_testable: bool) -> pd.DataFrame | None:
+    def apart_from(self, others: Self) -> pd.DataFrame | None:
+        """Welch's test, against other recordings."""
+        sides = []
+        for one in (self, others):
+            (means,) = _aligned(one.summaries)
+            if means.empty or _axes(one.summaries[0]) != _axes(self.summaries[0]):
+                return None
+            mean, is_share = means.mean(axis=1), one._are_shares(means)
+            least = np.sqrt((mean * (1 - mean) * is_share).clip(lower=0) / sum(one.n_trials))
+            error = np.maximum(means.sem(axis=1), least)
+            sides.append(pd.DataFrame({"mean": mean, "error": error, "n": means.count(axis=1)}))
+        return welch_test(*sides)
+
+    def merged(self) -> "Recordings | None":
+        """As one recording, with the mean of each result that all have."""
+        names = ["mean", *self._levels]
+        found = _aligned(self.summaries, names)
+        if found[0].empty:
+            return None
+        means = {name: one.mean(axis=1) for name, one in zip(names, found, strict=True)}
+        return Recordings([pd.DataFrame(means).reset_index()], [sum(self.n_trials)], self.facts)
+
+    @property
+    def _levels(self) -> list[str]:
+        return [n for n in ("chance", "null_mean") if all(n in one for one in self.summaries)]
+
+    def mean(self, seed: int, *, is_testable: bool, two_sided: bool = False) -> pd.DataFrame | None:
         """The mean of each result, tested against chance where there is one."""
-        names = [n for n in ("chance", "null_mean") if all(n in one for one in self.summaries)]
+        names = self._levels
         means, *found = _aligned(self.summaries, ["mean", *names])
         if means.empty:
             return None
@@ -56,14 +82,15 @@ class Recordings:
         table = table.assign(**{name: level.mean(axis=1) for name, level in levels.items()})
         table = table.assign(p=np.nan, p_corrected=np.nan).reset_index()
         for metric, part in table.groupby("metric") if is_testable else ():
-            shape = [part["t_stop"].nunique(), -1] if "test_t_stop" in part else [-1]
             above = [
-                (means.to_numpy() - level.to_numpy())[part.index].T for level in levels.values()
+                (means.to_numpy() - level.to_numpy())[part.index].T.reshape(-1, *_layout(part))
+                for name, level in levels.items()
+                if name == "chance" or level.iloc[part.index].notna().any(axis=None)
             ]
             if np.isfinite(above).all():
-                direction = self.facts[metric].greater_is_better
-                tests = [_against(one.reshape(len(one), *shape), direction, seed) for one in above]
-                table.loc[part.index, ["p", "p_corrected"]] = np.max(tests, axis=0).reshape(2, -1).T
+                direction = None if two_sided else self.facts[metric].greater_is_better
+                tests = _against(above, direction, seed)
+                table.loc[part.index, ["p", "p_corrected"]] = tests.reshape(2, -1).T
         return table
 
     def _interval(self, table: pd.DataFrame, means: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -86,11 +113,19 @@ class Recordings:
         return means.index.get_level_values("metric").isin(shares) & are_within
 
 
-def _against(above: np.ndarray, greater_is_better: bool | None, seed: int) -> np.ndarray:
-    """In the metric's own direction, or in both if that is not known."""
+def _layout(lines: pd.DataFrame) -> tuple[int, ...]:
+    """The shape in which one metric's results are adjacent: problems x windows x test windows."""
+    axes = lines[_axes(lines)].drop(columns=["n", "sem"])
+    named = axes.select_dtypes(exclude="number").drop_duplicates()
+    n_tested = max(1, axes["test_t_stop"].nunique()) if "test_t_stop" in axes else 1
+    n_windows, rest = divmod(len(lines), len(named) * n_tested)
+    return (len(lines), 1, 1) if rest else (len(named), n_windows, n_tested)
+
+
+def _against(above: list[np.ndarray], greater_is_better: bool | None, seed: int) -> np.ndarray:
+    """Beyond every level: in the metric's own direction, or in both if that is not known."""
     signs = {True: [1], False: [-1], None: [1, -1]}[greater_is_better]
-    sided = [sign_flip_test(sign * above, seed) for sign in signs]
-    return np.minimum(len(signs) * np.min(sided, axis=0), 1)
+    return of_tails([np.max([sign_flip_test(s * one, seed) for one in above], 0) for s in signs])
 
 
 def _aligned(

@@ -12,7 +12,7 @@ GREATEST_T = 1e6  # stands for that of recordings that agree exactly
 
 
 def sign_flip_test(values: np.ndarray, seed: int) -> np.ndarray:
-    """Of recordings x windows, in one axis or two: 2 x windows, p and p corrected over them.
+    """Of recordings x windows, as in `cluster_masses`: 2 x windows, p and p corrected over them.
 
     The correction is by the summed t of adjacent windows, and gives 1 outside every cluster.
     """

@@ -1,5 +1,6 @@
 """Permutation p values, and intervals from cross-validation."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,10 +35,16 @@ def corrected_by_clusters(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
 
 
 def cluster_masses(values: np.ndarray, is_above: np.ndarray) -> np.ndarray:
-    """For each window, the sum of `values` over its cluster of adjacent ones; 0 outside any."""
-    from scipy.ndimage import label
+    """For each window, the sum of `values` over its cluster of adjacent ones; 0 outside any.
 
-    clusters = label(is_above)[0]
+    Windows lie along the last two axes. An axis before those is of problems, which are apart.
+    """
+    from scipy.ndimage import generate_binary_structure, label
+
+    adjacent = generate_binary_structure(is_above.ndim, 1)
+    if is_above.ndim > 2:
+        adjacent[[0, 2]] = False
+    clusters = label(is_above, adjacent)[0]
     return np.bincount(clusters.ravel(), (values * is_above).ravel())[clusters]
 
 
@@ -51,6 +58,11 @@ def permutation_test(observed: np.ndarray, null: np.ndarray, correction: str) ->
     null = np.where(np.isnan(null), observed[..., None], null)
     correct = {"max": corrected_by_maximum, "cluster": corrected_by_clusters}[correction]
     return np.where(is_undefined, np.nan, [p_values(observed, null), correct(observed, null)])
+
+
+def of_tails(tails: Sequence[np.ndarray]) -> np.ndarray:
+    """The p value of a test in all of these directions."""
+    return np.minimum(len(tails) * np.min(tails, axis=0), 1)
 
 
 def standard_error(sd: Any, n_folds: Any, n_scores: Any) -> np.ndarray:
@@ -74,7 +86,7 @@ def widened_by_draws(limits: Any, mean: Any, by_draw: Any) -> np.ndarray:
     return np.stack([mean - below, mean + above])
 
 
-def binomial_interval(share: np.ndarray, n_trials: int) -> np.ndarray:
+def binomial_interval(share: np.ndarray, n_trials: float) -> np.ndarray:
     """Wilson's, which stays open where every fold scores the same."""
     weight = ndtri((1 + CONFIDENCE) / 2) ** 2 / n_trials
     half = np.sqrt(weight * (share * (1 - share)).clip(min=0) + weight**2 / 4)

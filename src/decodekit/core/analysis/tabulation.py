@@ -50,11 +50,11 @@ class Tabulation:
 
     def levels(self, problem: Problem, null_mean: np.ndarray | None) -> dict[str, np.ndarray]:
         chance = self.scorer.chance(self.predictions[0], self.target)
-        bounded = None if null_mean is None else np.clip(null_mean, *self._bounds)
+        bounded = None if null_mean is None else np.clip(null_mean, *self.bounds)
         return problem.levels(chance, bounded, self.scorer.signs)
 
     @property
-    def _bounds(self) -> np.ndarray:
+    def bounds(self) -> np.ndarray:
         return np.transpose([metric.bounds for metric in self.scorer.metrics])
 
     def by_luck(self) -> np.ndarray:
@@ -74,26 +74,17 @@ class Tabulation:
         values = {"mean": self.mean, "sd": sd} | further | self._interval(sd, n_scores)
         return long_table([*self.axes, self.metric_axis], values)
 
-    def tests(self, null: np.ndarray, correction: str) -> dict[str, np.ndarray]:
-        """Each metric in its own direction."""
-        observed, null = self.mean * self.scorer.signs, null * self.scorer.signs
-        tests = [
-            significance.permutation_test(observed[..., metric], null[..., metric], correction)
-            for metric in range(len(self.scorer.metrics))
-        ]
-        return dict(zip(("p", "p_corrected"), np.stack(tests, axis=-1), strict=True))
-
     def _interval(self, sd: np.ndarray, n_scores: np.ndarray) -> dict[str, np.ndarray]:
         n_folds = n_scores / len(self.predictions)
         n_repeats = len({one.repeat for one in self.predictions})  # draws add no new test trials
         low, high = significance.fold_interval(self.mean, sd, n_folds, n_folds * n_repeats)
         shares = [metric.is_share for metric in self.scorer.metrics]
-        n_trials = len(self.predictions[0].rows)
+        n_trials = self.target.n_effective(self.predictions[0].rows)
         least, most = significance.binomial_interval(self.mean[..., shares], n_trials)
         low[..., shares] = np.fmin(low[..., shares], least)
         high[..., shares] = np.fmax(high[..., shares], most)
         low, high = significance.widened_by_draws([low, high], self.mean, self.by_draw)
-        lowest, highest = self._bounds
+        lowest, highest = self.bounds
         return {"ci_low": low.clip(min=lowest), "ci_high": high.clip(max=highest)}
 
     def scores(self) -> pd.DataFrame:

@@ -16,6 +16,7 @@ class Purpose(IntEnum):
     PER_CLASS = 6
     CLASS_SHARES = 7
     CHANCE = 8
+    TURNING = 9
 
 
 def derived_seed(*parts: int) -> int:

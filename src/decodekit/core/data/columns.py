@@ -12,6 +12,10 @@ Key = str | tuple[str | int, ...]
 BLANKS = ("", "null", "NULL", "nan", "NaN", "n/a", "N/A")
 
 
+class UnknownColumn(DecodekitError):
+    """A spec names a column that the table lacks."""
+
+
 def column(table: pd.DataFrame, name: str, key: Key) -> pd.Series:
     """A column of the table; `id` is the index. An unknown name is an error under `key`."""
     by_text = {str(title): title for title in table.columns}
@@ -19,7 +23,7 @@ def column(table: pd.DataFrame, name: str, key: Key) -> pd.Series:
         return table[by_text[str(name)]]
     if name == "id":
         return table.index.to_series(name="id")
-    raise DecodekitError(unknown("column", name, [*by_text, "id"]), key=key)
+    raise UnknownColumn(unknown("column", name, [*by_text, "id"]), key=key)
 
 
 def is_ragged(values: pd.Series) -> bool:

@@ -27,6 +27,8 @@ class Target(ABC):
     stratum_names: what messages call the strata.
     period: the values are angles that repeat after this much.
     is_continuous: they are numbers and not classes. Encoded, they have a last axis of `outputs`.
+    contexts: under `cv.balance`, a number for each trial. A cell is a stratum in a context, and
+        all cells count equally.
     """
 
     values: np.ndarray
@@ -37,6 +39,8 @@ class Target(ABC):
     classes: Any  # None if it is continuous
     outputs: tuple[str, ...] = ()
     is_continuous: ClassVar[bool] = False
+    contexts: Any = None
+    context_names: Any = None
 
     @property
     def rows(self) -> np.ndarray:
@@ -66,6 +70,33 @@ class Target(ABC):
         """Whether some strata have clearly more trials than others."""
         sizes = np.bincount(self.strata)
         return bool(sizes.max() > MOST_EQUAL_RATIO * sizes.min())
+
+    def cells(self, strata: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+        """For the trials `rows`, if they had these strata. Without contexts, just those."""
+        if self.contexts is None:
+            return strata
+        return strata.astype(int) * len(self.context_names) + self.contexts[rows]
+
+    def equal_weights(self, truth: np.ndarray, rows: Any) -> np.ndarray:
+        """For encoded classes, P x trials: weights of sum 1 under which all cells count equally."""
+        cells = self.cells(truth, rows)
+        n_cells = int(cells.max()) + 1
+        cells = cells + n_cells * np.arange(len(truth))[:, None]
+        sizes = np.bincount(cells.ravel(), minlength=len(truth) * n_cells)
+        n_present = np.count_nonzero(sizes.reshape(len(truth), -1), axis=1)[:, None]
+        return 1 / (sizes[cells] * n_present)
+
+    def mean(self, values: np.ndarray, truth: np.ndarray, rows: Any) -> np.ndarray:
+        """Of ... x P x trials, over the trials; with contexts, over the cells' means."""
+        if self.contexts is None:
+            return values.mean(axis=-1)
+        return np.einsum("...pm,pm->...p", values, self.equal_weights(truth, rows)).round(12)
+
+    def n_effective(self, rows: np.ndarray) -> float:
+        """How many trials that count alike would give as sure a mean as these."""
+        if self.contexts is None:
+            return len(rows)
+        return 1 / float((self.equal_weights(self.encoded[None, rows], rows) ** 2).sum())
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
         """`encoded`, with each trial given the value of the trial that `orders` names."""
@@ -99,6 +130,8 @@ class Classes(Target):
     classes: np.ndarray
     encoded: np.ndarray
     period: float | None = None
+    contexts: Any = None
+    context_names: Any = None
 
     def __post_init__(self) -> None:
         self.encoded = self.encoded.astype(np.int16 if len(self.classes) < 2**15 else np.int32)
@@ -116,6 +149,13 @@ class Classes(Target):
     @property
     def n_outputs(self) -> int:
         return len(self.classes)
+
+    def within(self, names: np.ndarray) -> Self:
+        """With these as contexts too: text for each trial."""
+        if self.contexts is not None:
+            names = np.char.add(np.char.add(self.context_names[self.contexts], ", "), names)
+        context_names, contexts = np.unique(names, return_inverse=True)
+        return replace(self, contexts=contexts, context_names=context_names)
 
     def take(self, rows: np.ndarray) -> Self:
         present, encoded = np.unique(self.encoded[rows], return_inverse=True)

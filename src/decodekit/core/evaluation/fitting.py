@@ -20,6 +20,7 @@ from decodekit.core.data.view import TrialView, as_float
 from decodekit.core.evaluation.following import followed, posterior_excerpt
 from decodekit.core.evaluation.pipeline import Chain, Pipeline, Seeds
 from decodekit.core.evaluation.study import Study, Window
+from decodekit.core.evaluation.turning import Turning
 from decodekit.core.splitting.folds import Fold
 from decodekit.core.stages.decoders import Decoder
 from decodekit.core.stages.stack import Readout, Stack
@@ -53,6 +54,7 @@ class Fitter:
     outputs: frozenset[Output] = frozenset()  # to keep, where the decoder gives them
     keeps_weights: bool = False
     on_fit: Callable[[Fold, Window, Fitted], None] = lambda *_: None
+    turning: Turning | None = None  # its draws take the place of test windows
 
     def predictions(
         self,
@@ -89,6 +91,10 @@ class Fitter:
         # In step, so that the candidates share each fold's products.
         for fold, *readouts in zip(folds, *fits, strict=True):
             X_test = tested.take(fold.test, axis=1)
+            if self.turning:
+                X_test = self.turning.tested(
+                    partial(X.take, axis=1), fold.test, chain.info.n_channels
+                )
             if self.test_windows:
                 X_test = X_test.reshape(1, -1, X_test.shape[2])
             X_train = X.take(fold.train, axis=1) if self.keeps_weights else None
@@ -151,6 +157,14 @@ class Fitter:
             for w in self.test_windows or [window]
         ]
         X_test = np.concatenate(tested) if len(tested) > 1 else tested[0]
+        if self.turning:
+            (X_test,) = self.turning.tested(
+                lambda rows: chain.transform(self._view(window, rows), y[rows])[:][None],
+                fold.test,
+                chain.info.n_channels,
+            )
+            if chain.info.signed is False and not pipeline.has_stacked_decoder:
+                X_test = X_test.clip(min=0)  # the decoder may take roots or logarithms
         decoder = self._decoder(pipeline, fold)
         if pipeline.has_stacked_decoder:
             features = decoder.features(X_train[:])[None]

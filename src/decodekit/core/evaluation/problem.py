@@ -5,20 +5,29 @@ from typing import Any, Self
 
 import numpy as np
 
+from decodekit.core.data.targets import Target
 from decodekit.core.splitting.splitter import Splitter
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The study's target in some folds. Made by `Study.problem`.
+    """A target in some folds. Made by `Study.problem` or `Study.balanced_problem`.
 
     names: columns that tell it from the analysis's other problems.
     rows: if given, only these trials are trained on and tested, each in the fold that it had.
+    channels: if given, draws x positions: each draw decodes from these channels alone.
+    rivals: more sets of as many channels, which are only scored, as for a null.
     """
 
     splitter: Splitter
     names: dict[str, Any] = field(default_factory=dict)
     rows: np.ndarray | None = None
+    channels: np.ndarray | None = None
+    rivals: np.ndarray | None = None
+
+    @property
+    def target(self) -> Target:
+        return self.splitter.target
 
     @property
     def classes(self) -> np.ndarray:
@@ -35,6 +44,9 @@ class Problem:
 
     def named(self, **names: Any) -> Self:
         return replace(self, names=names)
+
+    def of_channels(self, channels: np.ndarray, rivals: np.ndarray | None = None) -> Self:
+        return replace(self, channels=channels, rivals=rivals)
 
     def among(self, is_kept: np.ndarray) -> Self:
         """Of the marked trials alone, such as those of two classes."""

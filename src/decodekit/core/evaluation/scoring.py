@@ -17,6 +17,7 @@ from decodekit.core.stages.metric import Metric
 from decodekit.errors import Unsuitable
 
 STACK_VALUES = 2**20  # of predictions that are scored at once against other labels
+COPIES = 20  # of a trial of the largest cell, so that whole copies match the weights to 2.5%
 SHUFFLES = 24  # whose luck adds a twentieth to the variance of a score minus their mean
 
 
@@ -34,6 +35,10 @@ class Metrics:
     @cached_property
     def by_label(self) -> dict[str, Choice]:
         return {choice.label: choice for choice in (*self.defaults, *self.listed)}
+
+    @classmethod
+    def only(cls, label: str, metric: type[Metric]) -> Self:
+        return cls((Choice(installed().stand_in("metric", metric), metric, label, {}),))
 
     def scorer(
         self, target: Target, given: Collection[Output], splits: Sequence[Split]
@@ -133,12 +138,12 @@ class Scorer:
 
         def whole(position: int, metric: Metric) -> np.ndarray:
             if not metric.by_fold:
-                return metric.score_stack(truth, prediction, target)
+                return _weighed(metric, truth, prediction, target)
             if per_fold is not None:
                 return mean_of_defined([scores[..., position] for scores in per_fold])
             folds = prediction.by_fold()
             return mean_of_defined(
-                [metric.score_stack(truth[:, at], p, target) for _, at, p in folds]
+                [_weighed(metric, truth[:, at], p, target) for _, at, p in folds]
             )
 
         return np.stack([whole(*numbered) for numbered in enumerate(self.metrics)], axis=-1)
@@ -146,17 +151,25 @@ class Scorer:
     def score_fold(
         self, truth: np.ndarray, prediction: Prediction, target: Target, whole: np.ndarray
     ) -> np.ndarray:
-        scores = [metric.score_part(truth, prediction, target, whole) for metric in self.metrics]
+        scores = [
+            metric.score_part(truth, prediction, target, whole)
+            if target.contexts is None
+            else _weighed(metric, truth, prediction, target)
+            for metric in self.metrics
+        ]
         return np.stack(scores, axis=-1)
+
+    def against(self, truths: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
+        """Of one stack, windows x test windows x trials: its score against each labeling."""
+        step = max(1, STACK_VALUES // max(array.size for array in prediction.arrays.values()))
+        pieces = (truths[first : first + step] for first in range(0, len(truths), step))
+        scores = [self.score(some, prediction.for_labelings(len(some)), target) for some in pieces]
+        return np.concatenate(scores, axis=2)
 
     def mean_against(
         self, truths: np.ndarray, prediction: Prediction, target: Target
     ) -> np.ndarray:
-        """Of one stack, windows x test windows x trials: its mean score against many labelings."""
-        step = max(1, STACK_VALUES // max(array.size for array in prediction.arrays.values()))
-        pieces = (truths[first : first + step] for first in range(0, len(truths), step))
-        scores = [self.score(some, prediction.for_labelings(len(some)), target) for some in pieces]
-        return mean_of_defined(np.moveaxis(np.concatenate(scores, axis=2), 2, 0))
+        return mean_of_defined(np.moveaxis(self.against(truths, prediction, target), 2, 0))
 
     def by_luck(
         self, truth: np.ndarray, prediction: Prediction, target: Target, seed: int
@@ -168,6 +181,9 @@ class Scorer:
 
     def chance(self, tested: Prediction, target: Target) -> np.ndarray:
         """For the trials of `tested`."""
+        if target.contexts is not None:  # one trial stands for each cell
+            cells = target.cells(target.strata)[tested.rows]
+            tested = tested.of_trials(np.unique(cells, return_index=True)[1])
         truth, levels = target.encoded[tested.rows], []
         guesses = replace(target.guesses(truth), rows=tested.rows, folds=tested.folds)
         for metric, sign in zip(self.metrics, self.signs, strict=True):
@@ -179,6 +195,28 @@ class Scorer:
                 level = sign * np.fmax.reduce(sign * scores, axis=None)
             levels.append(level)
         return np.array(levels, float)
+
+
+def _weighed(metric: Metric, truth: np.ndarray, prediction: Prediction, target: Target) -> Any:
+    """Its `score_stack`, with all cells counting equally if the target has contexts."""
+    if target.contexts is None:
+        return metric.score_stack(truth, prediction, target)
+    if metric.weighs_cells:
+        scores = metric.score_stack(truth, prediction, target)
+    else:
+        parts = []
+        for i, weights in enumerate(target.equal_weights(truth, prediction.rows)):
+            copies = np.rint(COPIES * weights / weights.min()).astype(int)
+            at = np.arange(len(copies)).repeat(copies // np.gcd.reduce(copies))
+            one = prediction[(slice(None),) * (prediction.values.ndim - 2) + (slice(i, i + 1),)]
+            parts.append(metric.score_stack(truth[i : i + 1, at], one.of_trials(at), target))
+        scores = np.concatenate(parts, axis=-1)
+    if not metric.by_fold:
+        return scores
+    # A fold that lacks a cell would bring the confound back.
+    n_cells = len(np.unique(target.contexts[prediction.rows])) * len(np.unique(truth))
+    has_all = [len(np.unique(cells)) == n_cells for cells in target.cells(truth, prediction.rows)]
+    return np.where(has_all, scores, np.nan)
 
 
 def mean_of_defined(values: Any) -> np.ndarray:

@@ -1,5 +1,8 @@
 """One dataset, ready to be analysed."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,6 +13,7 @@ import pandas as pd
 from decodekit.core.basics.fingerprint import canonical, digest
 from decodekit.core.basics.seeds import Purpose, derived_seed
 from decodekit.core.basics.units import tidy, whole_bins
+from decodekit.core.data.columns import UnknownColumn
 from decodekit.core.data.filters import Filters, matching
 from decodekit.core.data.info import Info, TargetKind
 from decodekit.core.data.recording import Bins
@@ -18,6 +22,7 @@ from decodekit.core.data.targets import Classes, Target
 from decodekit.core.data.trials import Trials
 from decodekit.core.data.values import Values
 from decodekit.core.data.view import TrialView
+from decodekit.core.evaluation.pairing import paired_anew
 from decodekit.core.evaluation.pipeline import Pipeline, Seeds
 from decodekit.core.evaluation.problem import Problem
 from decodekit.core.evaluation.scoring import Metrics
@@ -25,10 +30,12 @@ from decodekit.core.registry.expansion import Varied
 from decodekit.core.registry.source import Source
 from decodekit.core.splitting.basis import Basis
 from decodekit.core.splitting.cv import Cv
+from decodekit.core.splitting.grouping import conditions_of, crossed, in_words
+from decodekit.core.splitting.holding_out import HoldOutSplitter
 from decodekit.core.splitting.splitter import Splitter
 from decodekit.core.splitting.transfer import TransferSplitter
 from decodekit.errors import DecodekitError, Unsuitable, listing
-from decodekit.numerics.classes import codes_of, shuffle_within
+from decodekit.numerics.classes import codes_of
 from decodekit.numerics.runs import run_starts
 
 Window = tuple[int, int]  # the first bin, and the one after the last
@@ -80,7 +87,8 @@ class Study:
 
     @cached_property
     def _basis(self) -> Basis:
-        return Basis.of(self.trials, self.target, self.cv, self.seed)
+        with self._explaining_lost_columns():
+            return Basis.of(self.trials, self.target, self.cv, self.seed)
 
     @property
     def target_kind(self) -> TargetKind:
@@ -104,13 +112,53 @@ class Study:
             if train or test or adapt:
                 message = "`within` cannot go with `train`, `test` or `adapt`"
                 raise DecodekitError(message, key="within")
-            return Problem(Splitter(self._basis, np.flatnonzero(self.matching(within, "within"))))
+            if not len(rows := np.flatnonzero(self.matching(within, "within"))):
+                raise Unsuitable("no trial passes `within`")
+            return Problem(Splitter(self._basis, rows))
         if train and test:
             trains, tests = self.matching(train, "train"), self.matching(test, "test")
             return Problem(TransferSplitter(self._basis, trains=trains, tests=tests, adapt=adapt))
         if train or test or adapt:
             raise DecodekitError("give both `train` and `test`")
         return Problem(self.splitter)
+
+    def balanced_problem(
+        self, conditions: pd.DataFrame, labels: np.ndarray | None = None, *, hold_out: bool = False
+    ) -> Problem:
+        """Cross-validation in which all cells of label x `conditions` count equally.
+
+        labels: one for each trial, in place of the dataset's.
+        hold_out: test each condition in turn, after training on the others.
+        """
+        target: Any = self._basis.target
+        if labels is not None:
+            classes, encoded = np.unique(labels, return_inverse=True)
+            target = replace(target, classes=classes, encoded=encoded, period=None)
+        names = in_words(conditions)
+        basis = replace(self._basis, target=target.within(names))
+        return Problem(HoldOutSplitter(basis, codes_of(names)) if hold_out else Splitter(basis))
+
+    def conditions(self, columns: Sequence[str], key: str) -> pd.DataFrame:
+        """Trial columns that have one value in every trial; errors point at `key`."""
+        with self._explaining_lost_columns():
+            return conditions_of(self._table, columns, key)
+
+    def with_target(self, target: Target) -> Self:
+        """The same trials and folds, as a problem labels and weighs them."""
+        if target is self.target:
+            return self
+        study, trials = copy(self), copy(self.trials)
+        trials.labels, trials.period = target.values, target.period
+        study.trials, study.target = trials, target
+        study.splitter = self.splitter
+        return study
+
+    def of_channels(self, positions: np.ndarray) -> Self:
+        """The same trials and folds, with only these channels."""
+        study, trials = copy(self), self.trials
+        some = {"data": trials.data[:, positions], "channels": trials.channels.iloc[positions]}
+        study.trials, study.splitter = replace(trials, **some), self.splitter
+        return study
 
     def among(self, rows: np.ndarray) -> Self:
         """The study of these trials alone."""
@@ -161,10 +209,25 @@ class Study:
 
     def matching(self, filters: Filters, key: str) -> np.ndarray:
         """Which trials pass filters written as under `dataset.trials`; errors point at `key`."""
+        with self._explaining_lost_columns():
+            return matching(self._table, filters, key)
+
+    @property
+    def _table(self) -> pd.DataFrame:
         table = self.trials.table
-        if "label" not in table and not self.target.is_continuous:
-            table = table.assign(label=self.trials.labels)
-        return matching(table, filters, key)
+        if "label" in table or self.target.is_continuous:
+            return table
+        return table.assign(label=self.trials.labels)
+
+    @contextmanager
+    def _explaining_lost_columns(self) -> Iterator[None]:
+        try:
+            yield
+        except UnknownColumn as error:
+            if self.trials.simultaneous:
+                raise
+            hint = "A pseudo-population keeps only the columns that it is paired on: see `match`"
+            raise DecodekitError(f"{error}. {hint}", key=error.key) from None
 
     def time_columns(self, windows: list[Window], prefix: str = "") -> dict[str, Any]:
         """`t_start` and `t_stop` of each window; nothing where the data has no time axis."""
@@ -173,16 +236,16 @@ class Study:
         edges = tidy(self.trials.start + self.trials.bin * np.array(windows))
         return {f"{prefix}t_start": edges[:, 0], f"{prefix}t_stop": edges[:, 1]}
 
-    def data(self, repeat: int) -> np.ndarray:
-        """The array for one repeat. Each repeat pairs up a pseudo-population's trials anew."""
+    def data(self, repeat: int, kinds: np.ndarray | None = None) -> np.ndarray:
+        """The array for one repeat. Each repeat pairs up a pseudo-population's trials anew.
+
+        kinds: of each trial, where more than its label must stay true of it.
+        """
         if self.trials.simultaneous or repeat == 0 or self.target_kind == "series":
             return self.trials.data
-        encoded = self.target.encoded
-        own = np.unique(encoded, axis=0, return_inverse=True)[1] if encoded.ndim > 1 else encoded
-        conditions = self.trials.table.astype(str).assign(**{" label": own.ravel()})
-        alike = codes_of(pd.util.hash_pandas_object(conditions, index=False).to_numpy())
-        rng = np.random.default_rng(derived_seed(self.seed, repeat, Purpose.PAIRING))
-        return shuffle_within(self.trials.data, alike, rng)
+        own = np.unique(self.target.encoded, axis=0, return_inverse=True)[1].ravel()
+        alike = own if kinds is None else crossed(own, kinds)
+        return paired_anew(self.trials, alike, self.seed_for(repeat, Purpose.PAIRING))
 
     def held_out_rows(self, pipeline: Pipeline) -> tuple[np.ndarray, np.ndarray]:
         """For analyses without a decoder: the trials to fit stages on, and those to measure.

@@ -49,7 +49,7 @@ def fit_model(spec: Spec, data: Any, device: str) -> Model:
         chain, X = fitter.upstream(pipeline, study.whole, fold, labels)
         decoder = pipeline.decoder.build(seeds.of(pipeline.decoder))
         decoder.fit(X, labels[fold.train], chain.info)
-    entries = [
+    entries: list[dict[str, Any]] = [
         {"kind": c.plugin.kind, "package": c.plugin.package, "version": c.plugin.version}
         | {"type": c.plugin.name, "parameters": _stored(c, seeds)}
         for c in pipeline.choices

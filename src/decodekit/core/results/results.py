@@ -1,8 +1,7 @@
 """A run's tables, in memory and on disk."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -13,9 +12,10 @@ import pandas as pd
 from decodekit.core.basics.spreadsheet import column_types, read_csv, write_csv
 from decodekit.core.results.metric_facts import MetricFacts
 from decodekit.core.results.migration import upgraded
+from decodekit.core.results.notes import notes_of
 from decodekit.core.results.own_files import RECORD, REPORT, OwnFiles
 from decodekit.core.results.tables import is_cores
-from decodekit.errors import DecodekitError, listing
+from decodekit.errors import DecodekitError
 
 FORMAT_VERSION = 2
 ALL_DATASETS = "all"  # stands for the dataset in results across recordings
@@ -43,9 +43,7 @@ class Results:
     @property
     def notes(self) -> list[str]:
         """What to know about the data and the folds, starting with unasked-for exclusions."""
-        datasets = self.record["datasets"]
-        notes = (note for dataset in datasets for note in dataset["notes"])
-        return list(dict.fromkeys([*_exclusion_notes(datasets), *notes]))
+        return notes_of(self.record)
 
     def of(self, *analyses: str) -> Self:
         """Only the lines of the analyses with these labels, and the columns that they fill."""
@@ -74,6 +72,28 @@ class Results:
     def primary_metric(self, analysis: str) -> str | None:
         """That of the headline; None if the analysis is not scored by the spec's metrics."""
         return next(iter(self.record["metrics"][analysis]["shown"]), None)
+
+    def merits(self, analysis: str, metric: str, lines: pd.DataFrame) -> pd.Series:
+        """The greater, the better; of a two-sided analysis, the farther from chance."""
+        if self.record["metrics"][analysis].get("two_sided"):
+            return (lines["mean"] - lines["chance"]).abs()
+        return self.metric(analysis, metric).sign * lines["mean"]
+
+    def of_sessions(self, analysis: str) -> pd.DataFrame:
+        """The summary's lines behind the means of `at_a_glance`.
+
+        Each has its mean's `dataset`, and a number for its `session`.
+        """
+        summary, members = self.summary, self.cores_table("sessions")
+        if members is None:
+            return summary[:0].assign(session=0)
+        members = members[members["analysis"] == analysis]
+        keys = [name for name in self.naming(members) if members[name].notna().any()]
+        members = members[[*keys, "mean_in"]].assign(session=range(len(members)))
+        lines = (
+            summary.merge(members, on=keys) if keys else summary[:0].assign(session=0, mean_in="")
+        )
+        return lines.assign(dataset=lines.pop("mean_in"))
 
     def naming(self, table: pd.DataFrame) -> list[str]:
         """The columns of `table` that say which row of the spec a line belongs to."""
@@ -137,21 +157,6 @@ class Results:
         main = [files.pop(name) for name in ("summary", "scores", "predictions")]
         tables = {name.removeprefix("tables/"): table for name, table in files.items()}
         return cls(*main, tables, upgraded(record, main[0]), folder)  # type: ignore[call-arg]
-
-
-def _exclusion_notes(datasets: list[dict[str, Any]]) -> Iterator[str]:
-    """One for each reason other than a filter: with the ids, or with each dataset's count."""
-    found: dict[tuple[str, str], dict[str, list]] = defaultdict(dict)
-    for dataset in datasets:
-        name = ", ".join([dataset["dataset"], *(f"{k}={v}" for k, v in dataset["each"].items())])
-        for one in dataset["exclusions"]:
-            if not one.get("by_filter", True):
-                found[one["what"], one["reason"]][name] = one["ids"]
-    for (what, reason), by_dataset in found.items():
-        ids = [id_ for some in by_dataset.values() for id_ in some]
-        counts = [f"{len(some)} in {name}" for name, some in by_dataset.items()]
-        which = listing(ids if len(datasets) == 1 else counts)
-        yield f"Excluded {len(ids)} {what}{'s' * (len(ids) > 1)} ({which}): {reason}."
 
 
 def read_versioned(path: Path, newest: int, what: str) -> dict[str, Any]:

@@ -10,6 +10,10 @@ OF_A_RUN = {
     "comparisons": {"differs_in", "against", "difference"},
     "group": {"metric", "mean", "sem", "n"},
     "responses": {"channel", "label", "time", "response"},
+    "sessions": {"mean_in", "subject"},
+    "subject_comparisons": {"differs_in", "against", "difference"},
+    "subject_group": {"metric", "mean", "sem", "n"},
+    "subjects": {"subject", "metric", "mean"},
     "tuning_curves": {"channel", "x_output", "x", "response"},
 }
 OF_A_ROW = {

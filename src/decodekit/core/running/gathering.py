@@ -10,7 +10,8 @@ from decodekit.core.analysis.analysis import Findings
 from decodekit.core.basics.frames import prefixed, stacked, with_text
 from decodekit.core.results.results import NAME_COLUMNS, STATISTICS, Results
 from decodekit.core.results.tables import by_name
-from decodekit.core.running.comparisons import across_rows, as_reported
+from decodekit.core.running.cohorts import as_reported, cohort_tables, cohorts_of
+from decodekit.core.running.comparisons import comparisons
 from decodekit.core.running.metric_record import metric_facts, metrics_record
 from decodekit.core.running.plan import Row
 from decodekit.core.running.responses import class_responses
@@ -53,7 +54,9 @@ def gathered(findings: dict[Row, Findings], sessions: Sessions, record: dict[str
         elif study.trials.bin and study.whole[1] > 1:
             extra["responses"].append(prefixed(class_responses(study), names))
     if len(rows) > 1:
-        extra |= across_rows(findings, sessions, naming, facts)
+        cohorts = cohorts_of(findings, sessions, naming, facts)
+        extra |= comparisons(findings, cohorts, sessions, naming, facts)
+        extra |= cohort_tables(cohorts, naming)
     # Labels of two datasets may be numbers in one and text in the other.
     return Results(
         _ordered(stacked(main["summary"]), record["each"]),

@@ -25,6 +25,8 @@ def _facts(row: Row, name: str) -> MetricFacts:
     """The analysis's own word counts first, then a metric plugin of that name."""
     if name in (declared := row.analysis.example.greater_is_better):
         return MetricFacts(name, declared[name])
+    if (own := getattr(row.analysis.example, "own_metric", None)) and own[0] == name:
+        return MetricFacts.of(*own)
     if choice := row.study.metrics.by_label.get(name):
         return MetricFacts.of(name, choice.example)
     return MetricFacts.named(str(name))
@@ -44,9 +46,18 @@ def metrics_record(rows: list[Row], facts: Facts) -> dict[str, Any]:
         record[label] = {
             "shown": _shown(scored, listed, known) if scored else [],
             "listed": listed,
+            "own": [name for name in known if scored and name not in _scorers_metrics(scored)],
+            "nulls": list(
+                {n: None for r in scored for n in r.analysis.example.nulls_in_words()} or [""]
+            ),
+            "two_sided": any(row.analysis.example.two_sided for row in scored),
             "facts": [asdict(one) for one in known.values()],
         }
     return jsonable(record)
+
+
+def _scorers_metrics(rows: list[Row]) -> set[str]:
+    return {n for row in rows for n in row.analysis.example.scorer(row.study, row.pipeline).choices}
 
 
 def _shown(rows: list[Row], listed: list[str], known: dict[str, MetricFacts]) -> list[str]:

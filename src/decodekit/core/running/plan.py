@@ -19,6 +19,7 @@ from decodekit.core.registry.expansion import refuse_too_many_jobs
 from decodekit.core.running.sessions import Sessions
 from decodekit.core.spec.loading import Loader
 from decodekit.core.spec.spec import Spec
+from decodekit.core.splitting.splitter import Splitter
 from decodekit.errors import DecodekitError, TooFew, Unsuitable
 from decodekit.io.limits import require, room
 
@@ -55,7 +56,7 @@ class Row:
     @property
     def metrics(self) -> tuple[Choice, ...]:
         """Those of the spec's list that may score or tune it."""
-        return self.study.metrics.listed if self.pipeline.decoder else ()
+        return self.study.metrics.listed if self.analysis.example.uses_decoder else ()
 
     @cached_property
     def plugins(self) -> tuple[Plugin, ...]:
@@ -67,9 +68,29 @@ class Row:
     @property
     def confound(self) -> str:
         """Why drift cannot be told from what it decodes; empty if it can."""
+        return next((splitter.confound for splitter in self._splitters if splitter.confound), "")
+
+    @cached_property
+    def n_trials(self) -> float:
+        """How many trials that count alike stand behind a score, at least."""
+        splitters = self._splitters
+        counts = [one.target.n_effective(one.splits[0].tested) for one in splitters]
+        return min(counts, default=len(self.study.splitter.rows))
+
+    def has_folds_of(self, other: "Row") -> bool:
+        """Whether the two test the same trials in each fold."""
+        if self.study is other.study and self.analysis is other.analysis:
+            return True
+        ours, theirs = (
+            [s.fold_of for one in r._splitters for s in one.splits] for r in (self, other)
+        )
+        has_same_trials = self.study.trials.table.index.equals(other.study.trials.table.index)
+        return has_same_trials and digest(*ours) == digest(*theirs)
+
+    @property
+    def _splitters(self) -> list[Splitter]:
         analysis = self.analysis.example
-        splitters = analysis.splitters(self.study) if isinstance(analysis, CrossValidated) else []
-        return next((splitter.confound for splitter in splitters if splitter.confound), "")
+        return analysis.splitters(self.study) if isinstance(analysis, CrossValidated) else []
 
     def __str__(self) -> str:
         named = [str(name) for name in self.names.values() if name != "none"]
@@ -159,7 +180,9 @@ class Plan:
                     )
             return pipelines
         first = self.spec.pipelines[0].decoder
-        return [replace(p, decoder=None) for p in self.spec.pipelines if p.decoder is first]
+        own = analysis.example.own_decoder()
+        own = own and replace(Choice.of_estimator("decoder", own, {}), label="none")
+        return [replace(p, decoder=own) for p in self.spec.pipelines if p.decoder is first]
 
     def _add(self, row: Row) -> None:
         study, analysis = row.study, row.analysis.example

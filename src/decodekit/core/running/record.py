@@ -14,6 +14,7 @@ from decodekit.core.registry.choice import Choice
 from decodekit.core.registry.code import LIBRARIES, library_version
 from decodekit.core.running.plan import Plan, Row
 from decodekit.core.running.runner import Done
+from decodekit.core.running.ties import on_tied_columns
 from decodekit.core.spec.resolved import resolved
 from decodekit.core.stages.adapters import Adapter
 from decodekit.errors import listing
@@ -24,7 +25,12 @@ def run_record(
     plan: Plan, rows: list[Row], failures: list[tuple[Row, Done]], timings: dict[str, Any]
 ) -> dict[str, Any]:
     choices = list(
-        {c: None for row in rows for c in (*row.pipeline.choices, row.analysis, *row.metrics)}
+        {
+            c: None
+            for row in rows
+            for c in (*row.pipeline.choices, row.analysis, *row.metrics)
+            if c.location
+        }
     )
     versions = {"python": sys.version.split()[0]}
     versions |= {
@@ -40,6 +46,7 @@ def run_record(
             "datasets": [describe(study, plan) for study in plan.studies],
             "methods": list({(m := _method(c))["label"] + m["kind"]: m for c in choices}.values()),
             "skipped": [{"row": row, "reason": why} for row, why in plan.left_out],
+            "empty": list(plan.empty),
             "failed": [{"row": str(row), "error": done.error} for row, done in failures],
             "each": list({name: None for row in rows for name in row.varied}),
             "rows": [row.identity for row in rows],
@@ -53,7 +60,7 @@ def describe(study: Study, plan: Plan) -> dict[str, Any]:
     trials, source = study.trials, study.source
     is_split = "splits" in vars(study.splitter)
     rows = (row for row in plan.rows if row.study is study)
-    notes = [*trials.notes, *_copies(study), *plan.notes[study]]
+    notes = [*trials.notes, *_copies(study), *on_tied_columns(study), *plan.notes[study]]
     is_series = study.target_kind == "series"
     if not is_series and len(wild := trials.table.index[saturated(trials.data)]):
         notes.append(
@@ -61,7 +68,11 @@ def describe(study: Study, plan: Plan) -> dict[str, Any]:
             f"channels: {listing(wild)}. They can cost a method much; "
             "leave them out with `dataset.trials`, or set them to NaN"
         )
-    tables = {"trial": trials.table, "channel": trials.channels, "span": source.request.during}
+    tables = {
+        "trial": [*trials.table, *source.request.trials],
+        "channel": trials.channels,
+        "span": source.request.during,
+    }
     exclusions: dict[tuple, list] = {}
     for what, id_, reason in trials.excluded.to_numpy():
         exclusions.setdefault((what, reason), []).append(id_)
@@ -71,6 +82,7 @@ def describe(study: Study, plan: Plan) -> dict[str, Any]:
         "fingerprint": study.fingerprint,
         "simulated": trials.simulated,
         "simultaneous": trials.simultaneous,
+        "subject": trials.subject,
         "citation": source.citation,
         "shape": trials.data.shape,
         "kind": trials.kind,

@@ -15,20 +15,25 @@ POOLED_CLUSTERING = 1.0
 
 
 class Sessions:
-    """family: each study's, by name. repeats: the study whose data it holds once more."""
+    """family: each study's, by name. repeats: the study whose data it holds once more.
+
+    groups: the families that the spec names, and that are contrasted with each other.
+    """
 
     def __init__(self, studies: list[Study]) -> None:
         self.family: dict[Study, str] = {}
         self.repeats: dict[Study, Study] = {}
         self.notes: dict[Study, list[str]] = defaultdict(list)
+        named = {study.source.group for study in studies}
+        self.groups = named - {""} if len(named) > 1 else set()
         alike = defaultdict(list)
         for study in studies:
-            alike[study.source.asked(study.varied)].append(study)
-        for some in alike.values():
+            group = study.source.group if self.groups else ""
+            alike[group or ALL_DATASETS, study.source.asked(study.varied)].append(study)
+        for (name, _), some in alike.items():
             families = _families(some)
             for members in families:
-                is_all = len(families) == 1
-                self._add(members, ALL_DATASETS + f" like {members[0].source.label}" * (not is_all))
+                self._add(members, name + f" like {members[0].source.label}" * (len(families) > 1))
             if len(families) > 1:
                 self.notes[some[0]].append(
                     "Datasets that differ in type, label or classes are not averaged as sessions"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -135,7 +136,7 @@ class _Pool:
         for part, rows, stop, size in zip(parts, picks, np.cumsum(sizes), sizes, strict=True):
             data[:, stop - size : stop] = part.data[rows]
         table = self.conditions.iloc[np.repeat(np.arange(len(taken)), taken)].reset_index(drop=True)
-        labels = as_array(table.pop(LABEL)) if LABEL in table else None
+        labels: Any = as_array(table.pop(LABEL)) if LABEL in table else None
         subjects = {part.subject for part in parts}
         return Trials(
             data,
@@ -189,7 +190,7 @@ class _Pool:
     def _names(self) -> str:
         return listing(name.strip() for name in self.conditions)
 
-    def _drop(self, unwanted: np.ndarray, reason: str) -> None:
+    def _drop(self, unwanted: Any, reason: str) -> None:
         if unwanted.all():
             most = self._counts().min(axis=1).max()
             message = f"every session {reason}; the best has {most} of each"

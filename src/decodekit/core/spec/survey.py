@@ -18,6 +18,7 @@ from decodekit.core.splitting.cv import Cv
 from decodekit.errors import DecodekitError, listing
 
 QUICK_TO_LOAD = 2**27  # bytes of one file
+USUAL_FOLDS = int(Cv().folds)
 MOST_LOADED = 2**30  # bytes of all
 
 
@@ -32,7 +33,7 @@ def survey(given: str | PathLike | Sequence) -> Inspection:
         absolute = [str(pattern.absolute()) for pattern in patterns]
         written = absolute[0] if len(absolute) == 1 else absolute
     found = inspect_file(files[0], written)
-    starter, lines, fewest, budget = YAML(typ="safe").load(found.spec), [], Cv().folds, MOST_LOADED
+    starter, lines, fewest, budget = YAML(typ="safe").load(found.spec), [], USUAL_FOLDS, MOST_LOADED
     if not isinstance(starter["dataset"]["path"], list) and starter["dataset"]["path"] != written:
         files = files[:1]  # they are the parts of one dataset
     for file in files:
@@ -46,7 +47,7 @@ def survey(given: str | PathLike | Sequence) -> Inspection:
     if len(files) > 1:
         heading = f"{len(files)} files. Each, with the starter spec's keys:"
         found = replace(found, description="\n".join([found.description, heading, *lines]))
-    if fewest < Cv().folds:
+    if fewest < USUAL_FOLDS:
         found = replace(found, spec=f"{found.spec}cv: {{folds: {fewest}}}  # the smallest class\n")
     return found
 

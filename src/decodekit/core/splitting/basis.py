@@ -7,11 +7,16 @@ from typing import Self
 import numpy as np
 
 from decodekit.core.data.recording import Bins
-from decodekit.core.data.targets import Target
+from decodekit.core.data.targets import Classes, Target
 from decodekit.core.data.trials import Trials
 from decodekit.core.splitting import pace as paces
 from decodekit.core.splitting.cv import Cv
-from decodekit.core.splitting.grouping import by_first_appearance, named_groups
+from decodekit.core.splitting.grouping import (
+    by_first_appearance,
+    conditions_of,
+    in_words,
+    named_groups,
+)
 from decodekit.core.splitting.pace import Pace
 from decodekit.core.splitting.schedule import Schedule
 from decodekit.core.splitting.timeline import Timeline
@@ -32,6 +37,10 @@ class Basis:
     @classmethod
     def of(cls, trials: Trials, target: Target, cv: Cv, seed: int) -> Self:
         _refuse_unsuited_keys(trials, target, cv)
+        if cv.balanced_columns and isinstance(target, Classes):
+            target = target.within(
+                in_words(conditions_of(trials.table, cv.balanced_columns, "balance"))
+            )
         groups = None if cv.group_by is None else named_groups(trials.table, cv.group_by)
         timeline, pace = Timeline.of(trials, target), None
         if isinstance(trials, Bins):

@@ -13,7 +13,7 @@ class Census:
     """Of the trials `rows`. Its errors list the counts."""
 
     def __init__(self, target: Target, rows: np.ndarray, n_copies: int) -> None:
-        self.n_copies = n_copies
+        self.target, self.n_copies = target, n_copies
         self.strata, self.names, self.rows = target.strata, target.stratum_names, rows
         self.is_present = self._sizes(rows) > 0
 
@@ -29,6 +29,26 @@ class Census:
                 f"{self._listed(rows)}. Lower `cv.folds`, use `folds: loo`, or drop rare classes "
                 "with `dataset.trials`",
                 key="folds",
+            )
+
+    def require_cells(self, rows: np.ndarray, least: int, where: str = "") -> None:
+        """With contexts, so many trials of every class in each one that `rows` have."""
+        target = self.target
+        if target.contexts is None:
+            return
+        sizes = np.zeros((len(target.context_names), len(self.names)), int)
+        np.add.at(sizes, (target.contexts[rows], self.strata[rows]), 1)
+        is_short = (sizes < least) & self.is_present & sizes.any(axis=1, keepdims=True)
+        if is_short.any():
+            short = listing(
+                f"class {self.names[stratum]} with {target.context_names[context]} "
+                f"({sizes[context, stratum]})"
+                for context, stratum in np.argwhere(is_short)
+            )
+            raise TooFew(
+                f"to count equally, every cell needs {least} or more trials{where}, unlike "
+                f"{short}. Filter such conditions out, or make coarser ones with `dataset.define`",
+                key="balance",
             )
 
     def require_all_classes(self, split: Split, cause: str) -> None:
@@ -62,6 +82,9 @@ class Headcount(Census):
 
     def __init__(self, rows: np.ndarray) -> None:
         self.rows = rows
+
+    def require_cells(self, rows: np.ndarray, least: int, where: str = "") -> None:
+        """It has none."""
 
     def require_one_per_fold(self, rows: np.ndarray, n_folds: int) -> None:
         if n_folds > len(rows):

@@ -18,7 +18,8 @@ class Cv(BaseModel):
     calibration: a share of trials set aside, on which all stages before the decoder are fitted.
     gap: seconds on each side of the tested trials or bins that are left out of training. For a
         continuous target, by default the time in which it forgets its value.
-    balance: subsample each training set to equally large classes.
+    balance: true subsamples each training set to equally large classes. With trial columns, the
+        cells of label x those columns count equally, in training, testing and the null.
     per_class: each repeat uses only this many trials of each class, drawn anew.
     """
 
@@ -30,8 +31,14 @@ class Cv(BaseModel):
     group_by: str | list[str] | None = None
     calibration: Annotated[float, Field(gt=0, lt=1)] | None = None
     gap: Annotated[Seconds, Field(ge=0)] | None = None
-    balance: bool = False
+    balance: bool | str | list[str] = False
     per_class: Annotated[int, Field(ge=2)] | None = None
+
+    @property
+    def balanced_columns(self) -> list[str]:
+        if isinstance(self.balance, bool):
+            return []
+        return [self.balance] if isinstance(self.balance, str) else self.balance
 
     @property
     def has_given_folds(self) -> bool:

@@ -19,6 +19,7 @@ class Fold:
     test: np.ndarray
     index: int = 0
     adapt: tuple["Fold", ...] = ()
+    is_subsampled: bool = False  # by `cv.balance`, and so for these labels only
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class Split:
     calibration: np.ndarray | None = None
     repeat: int = 0
     stretch_of: np.ndarray | None = None  # of each tested trial, if folds follow the order of time
+    kinds: np.ndarray | None = None  # of each trial: a pseudo-population is paired within these
 
     @cached_property
     def tested(self) -> np.ndarray:
@@ -66,4 +68,7 @@ class Split:
             )
 
         calibration = None if self.calibration is None else renumbered(self.calibration)
-        return Split(narrowed(self.folds), self.fold_of[rows], calibration, self.repeat)
+        kinds = None if self.kinds is None else self.kinds[rows]
+        return Split(
+            narrowed(self.folds), self.fold_of[rows], calibration, self.repeat, kinds=kinds
+        )

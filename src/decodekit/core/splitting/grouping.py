@@ -1,11 +1,12 @@
 """Which trials are never split between folds: the spec's `group_by`, or blocks of one label."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.columns import column
+from decodekit.core.data.columns import cleaned, column, is_ragged, spelled
 from decodekit.errors import DecodekitError
 from decodekit.numerics.classes import codes_of
 
@@ -49,12 +50,32 @@ def named_groups(table: pd.DataFrame, names: str | list[str]) -> np.ndarray:
     """Each trial's group, by the columns of `group_by`."""
     groups = np.zeros(len(table), int)
     for name in [names] if isinstance(names, str) else names:
-        values = pd.factorize(column(table, name, "group_by"))[0]
-        if (values < 0).any():
-            message = f"column {name!r} is blank in {(values < 0).sum()} trials; filter them out"
-            raise DecodekitError(message, key="group_by")
-        groups = crossed(groups, values)
+        groups = crossed(
+            groups, pd.factorize(_filled(column(table, name, "group_by"), "group_by"))[0]
+        )
     return groups
+
+
+def conditions_of(table: pd.DataFrame, names: Sequence[str], key: str) -> pd.DataFrame:
+    """These columns, each with one value in every trial. Errors point at `key`."""
+    columns = {name: column(table, name, key).reset_index(drop=True) for name in names}
+    for name in (name for name, values in columns.items() if is_ragged(values)):
+        raise DecodekitError(f"column {name!r} holds several values per trial", key=key)
+    return pd.DataFrame({name: _filled(cleaned(values), key) for name, values in columns.items()})
+
+
+def in_words(conditions: pd.DataFrame) -> np.ndarray:
+    """Each trial's, such as "side=left, contrast=0.5"."""
+    codes = crossed(*(by_first_appearance(values.to_numpy()) for _, values in conditions.items()))
+    distinct = conditions.iloc[np.unique(codes, return_index=True)[1]].to_dict("records")
+    return np.array([", ".join(f"{k}={spelled(v)}" for k, v in c.items()) for c in distinct])[codes]
+
+
+def _filled(values: pd.Series, key: str) -> pd.Series:
+    if count := values.isna().sum():
+        message = f"column {values.name!r} is blank in {count} trials; filter them out"
+        raise DecodekitError(message, key=key)
+    return values
 
 
 def by_first_appearance(values: np.ndarray) -> np.ndarray:

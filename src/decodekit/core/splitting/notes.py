@@ -16,6 +16,8 @@ def notes_on(splitter: Splitter) -> list[str]:
     if grouping.groups is not None and 1 < len(folds) != splitter.cv.folds:
         unit = "runs" if grouping.in_runs else "groups"
         notes.append(f"Whole {unit} are held out, in {len(folds)} folds.")
+    if splitter.target.contexts is not None and splitter.rebalances(splitter.splits[0]):
+        notes.append(_on_cells(splitter))
     if splitter.leaves_stretches_out:
         notes.append("Its neighbours would give one trial away, so `loo` leaves out a stretch.")
     if (count := len(splitter.splits)) < splitter.cv.repeats:
@@ -46,6 +48,16 @@ def notes_on_null(splitter: Splitter, count: int) -> list[str]:
     n = round(np.exp(log_labelings))
     note = f"The design allows only {n} permutations, so p cannot fall much below {1 / n:.2g}."
     return [f"{note} {IF_UNORDERED}" if splitter.schedule.has_time else note]
+
+
+def _on_cells(splitter: Splitter) -> str:
+    cells = splitter.target.cells(splitter.strata)[splitter.rows]
+    sizes, folds = np.unique(cells, return_counts=True)[1], splitter.splits[0].folds
+    trained = round(np.mean([len(fold.train) for fold in folds]))
+    return (
+        f"Cells have {sizes.min()} to {sizes.max()} trials and count equally, so each of "
+        f"{len(folds)} fits is trained on about {trained} of the {len(cells)}."
+    )
 
 
 def _on_order(splitter: Splitter) -> list[str]:

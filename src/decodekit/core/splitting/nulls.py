@@ -72,7 +72,7 @@ def null_orders(splitter: Splitter, count: int) -> list[tuple[Split, np.ndarray]
         return [(split, Rotation.of(splitter, split).orders(count, Purpose.PERMUTATIONS))]
     exchange = exchange_for(splitter, split, count)
     orders = exchange.orders(count, Purpose.PERMUTATIONS)
-    if exchange.keeps_folds and not splitter.cv.balance:
+    if exchange.keeps_folds and not splitter.rebalances(split):
         return [(split, orders)]
     by_split: dict[str, tuple[Split, list]] = {}
     for order in orders:
@@ -102,6 +102,12 @@ def exchange_for(splitter: Splitter, split: Split, count: int) -> Exchange:
     # A unit may lie on either side of a transfer, or on both.
     sides = crossed(*(np.bincount(schedule.units, on) > 0 for on in (trains_only, ~trains_only)))
     parts = sides if schedule.groups is None else crossed(sides, schedule.groups)
+    if (contexts := splitter.target.contexts) is not None:  # a unit in several is in none
+        lowest, highest = (
+            -_of_units(splitter, -contexts, -len(contexts)),
+            _of_units(splitter, contexts),
+        )
+        parts = crossed(parts, np.where(lowest == highest, highest, -1))
     across = Exchange(splitter, _near_in_time(splitter, parts), keeps_folds=False)
     folds = _of_units(splitter, split.fold_of)
     if not schedule.has_single_trials:
@@ -142,10 +148,10 @@ def _near_in_time(splitter: Splitter, parts: np.ndarray) -> np.ndarray:
     return crossed(parts, stretches.even_within(parts))
 
 
-def _of_units(splitter: Splitter, of_trials: np.ndarray) -> np.ndarray:
-    """Each unit's fold or stretch: where it is tested, if anywhere."""
+def _of_units(splitter: Splitter, of_trials: np.ndarray, least: int = UNUSED) -> np.ndarray:
+    """The highest in each unit. Of folds or stretches, that is where it is tested, if anywhere."""
     schedule = splitter.schedule
-    found = np.full(len(schedule.sequence), UNUSED)
+    found = np.full(len(schedule.sequence), least)
     np.maximum.at(found, schedule.units, of_trials[schedule.order])
     return found
 
@@ -162,7 +168,7 @@ def _suits_any_labels(exchange: Exchange, split: Split) -> bool:
     change = max(abs(np.bincount(schedule.sequence, excess)).max(), np.linalg.norm(excess) / 2)
     keeps_counts = change <= HARMLESS_CHANGE * np.sqrt(sizes.sum())
     # With `balance`, each order gets its own training sets anyway.
-    return keeps_counts and (splitter.cv.balance or not _is_trimmed(splitter, split))
+    return keeps_counts and (splitter.rebalances(split) or not _is_trimmed(splitter, split))
 
 
 def _is_trimmed(splitter: Splitter, split: Split) -> bool:

@@ -17,11 +17,12 @@ def at_most(counts: Any, rows: np.ndarray, strata: np.ndarray, seed: int) -> np.
     return rows[np.isin(rows, np.concatenate(kept))] if kept else rows
 
 
-def equally_many(rows: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
-    """As many of each stratum as the smallest has."""
-    if not len(rows):
+def equally_many(rows: np.ndarray, strata: np.ndarray, seed: int, tolerance: float) -> np.ndarray:
+    """As many of each stratum as the smallest has, if any has over `tolerance` times that."""
+    sizes = np.unique(strata[rows], return_counts=True)[1]
+    if not len(rows) or sizes.max() <= tolerance * sizes.min():
         return rows
-    return at_most(np.unique(strata[rows], return_counts=True)[1].min(), rows, strata, seed)
+    return at_most(sizes.min(), rows, strata, seed)
 
 
 def in_shares_of(

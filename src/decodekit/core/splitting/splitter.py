@@ -10,10 +10,11 @@ from decodekit.core.splitting import dealing, sampling, stretches
 from decodekit.core.splitting.basis import Basis
 from decodekit.core.splitting.census import Census, Headcount
 from decodekit.core.splitting.folds import CALIBRATION, UNUSED, Fold, Split
-from decodekit.core.splitting.grouping import Grouping, by_first_appearance, group_strata
+from decodekit.core.splitting.grouping import Grouping, by_first_appearance, crossed, group_strata
 from decodekit.errors import DecodekitError, listing
 
 INNER_FOLDS = 5
+FEWEST_IN_A_CELL = 2  # one to test, and one to train on
 SHARE_TOLERANCE = 1.1  # how much more of one stratum than of another a fold may leave for training
 
 
@@ -25,6 +26,7 @@ class Splitter:
 
     def __init__(self, basis: Basis, rows: np.ndarray | None = None) -> None:
         self.cv = cv = basis.cv
+        self.target = basis.target
         self.strata, self.timeline, self.seed = basis.strata, basis.timeline, basis.seed
         self.pace, self.is_continuous = basis.pace, basis.target.is_continuous
         asked = basis.target.rows if rows is None else np.intersect1d(rows, basis.target.rows)
@@ -51,6 +53,8 @@ class Splitter:
     @property
     def confound(self) -> str:
         """Why drift cannot be told from the labels; empty if it can."""
+        if self.timeline.confound:
+            return self.timeline.confound
         if self.pace and self.pace.is_too_slow:
             return "the target changes little within a tenth of the recording"
         if not self.schedule.confounded:
@@ -81,8 +85,16 @@ class Splitter:
         for repeat in range(self.cv.repeats):
             split = self.split(self.strata, repeat)
             self.census.require_all_classes(split, cause)
+            split = replace(split, kinds=self._kinds) if repeats_differ else split
             splits.setdefault(split.identity if repeats_differ else split.partition, split)
         return list(splits.values())
+
+    @cached_property
+    def _kinds(self) -> np.ndarray:
+        """All that it tells trials apart by."""
+        parts = [np.isin(np.arange(len(self.strata)), self.rows), self.trains_only]
+        groups = [] if self.grouping.groups is None else [self.grouping.groups]
+        return crossed(self.target.cells(self.strata), *parts, *groups)
 
     def split(self, strata: np.ndarray, repeat: int, kept: np.ndarray | None = None) -> Split:
         """Of the trials that `kept` marks; by default of all."""
@@ -101,6 +113,7 @@ class Splitter:
         """For a model: one fold that trains on all that `cv` lets it. Its test is those trials."""
         if self.cv.per_class:
             self.census.require_per_class(self.cv.per_class)
+        self.census.require_cells(self.rows, 1)
         pool = np.concatenate([self.pool, self.copies])  # with no test, a copy is only a weight
         calibration, rows = self.calibration_and_rest(pool, self.strata, repeat=0)
         rows, fold_of = np.sort(rows), np.full(len(self.strata), UNUSED)
@@ -133,10 +146,12 @@ class Splitter:
         """What `cv.per_class` and then `cv.calibration` make of `rows`."""
         if self.cv.per_class:
             seed = derived_seed(self.seed, repeat, Purpose.PER_CLASS)
-            rows = sampling.at_most(self.cv.per_class, rows, strata, seed)
+            n_contexts = len(np.unique(self.target.cells(0 * strata)[rows]))
+            per_cell = max(FEWEST_IN_A_CELL, self.cv.per_class // n_contexts)
+            rows = sampling.at_most(per_cell, rows, self.target.cells(strata), seed)
         if not self.cv.calibration:
             return None, rows
-        return self.set_aside(self.cv.calibration, rows, strata, repeat)
+        return self.set_aside(self.cv.calibration, rows, self._evened(strata), repeat)
 
     def set_aside(
         self, share: float, rows: np.ndarray, strata: np.ndarray, repeat: int = 0
@@ -154,8 +169,16 @@ class Splitter:
     def most_folds(self, wanted: int, rows: np.ndarray, strata: np.ndarray) -> int:
         """`wanted`, or as many fewer as it takes for each fold to test every stratum."""
         of_groups = self.grouping.strata_of_groups(rows, strata)
-        of_units = strata[rows] if of_groups is None else of_groups
+        of_units = self._evened(strata)[rows] if of_groups is None else of_groups
         return int(np.clip(np.unique(of_units, return_counts=True)[1].min(), 2, wanted))
+
+    def _evened(self, strata: np.ndarray) -> np.ndarray:
+        """What all folds get equal shares of. Groups leave too little freedom for cells."""
+        return self.target.cells(strata) if self.deals_cells else strata
+
+    @property
+    def deals_cells(self) -> bool:
+        return self.target.contexts is not None and self.grouping.groups is None
 
     @property
     def leaves_stretches_out(self) -> bool:
@@ -168,12 +191,13 @@ class Splitter:
         )
 
     def _n_folds(self, rows: np.ndarray, strata: np.ndarray) -> int:
-        """A number that the spec gave stands, except for runs, which the user could not count."""
+        """A number that the spec gave stands, except for runs and cells, which vary too much."""
         if self.cv.folds == "loo":
             n_stretches = max(2, stretches.count_for(len(rows)))
             return n_stretches if self.leaves_stretches_out else len(rows)
         may_adapt = self.grouping.in_runs or not self.cv.has_given_folds
-        if may_adapt and self.grouping.strata_of_groups(rows, strata) is not None:
+        has_units = self.grouping.strata_of_groups(rows, strata) is not None
+        if self.deals_cells or (may_adapt and has_units):
             return self.most_folds(self.cv.folds, rows, strata)
         return self.cv.folds
 
@@ -181,7 +205,11 @@ class Splitter:
         self, rows: np.ndarray, strata: np.ndarray, n_folds: int, repeat: int = 0
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The fold of every trial, UNUSED outside `rows`, and its stretch. Groups stay whole."""
-        seed, groups = self._dealing_seed(repeat), self.grouping.groups
+        seed, groups, strata = (
+            self._dealing_seed(repeat),
+            self.grouping.groups,
+            self._evened(strata),
+        )
         groups = groups[rows] if groups is not None and _varies(groups[rows]) else None
         fold_of, stretch_of = np.full((2, len(strata)), UNUSED)
         if self.follows_time and seed is not None:
@@ -231,18 +259,29 @@ class Splitter:
             # A held-out group leaves its class in the minority, so the prior would vote against it.
             seed = derived_seed(self.seed, repeat, fold.index, Purpose.CLASS_SHARES)
             train = sampling.in_shares_of(strata[pool], train, strata, seed, SHARE_TOLERANCE)
-        return replace(fold, train=self.balanced(train, strata, repeat, fold.index))
+        balanced = self.balanced(train, strata, repeat, fold.index)
+        return replace(fold, train=balanced, is_subsampled=len(balanced) < len(train))
 
     def balanced(self, train: np.ndarray, strata: np.ndarray, *repeat_and_fold: int) -> np.ndarray:
-        """With `cv.balance`, equally many of each stratum."""
-        if not self.cv.balance:
+        """With `cv.balance`, equally many of each stratum or cell."""
+        if self.target.contexts is None and not self.cv.balance:
             return train
+        cells = self.target.cells(strata)
+        # Cells that are nearly equal are left so, since then one training set suits any labels.
+        tolerance = 1 if self.target.contexts is None else SHARE_TOLERANCE
         seed = derived_seed(self.seed, *repeat_and_fold, Purpose.BALANCE)
-        return sampling.equally_many(train, strata, seed)
+        return sampling.equally_many(train, cells, seed, tolerance)
+
+    def rebalances(self, split: Split) -> bool:
+        """Whether other labels would need other training sets."""
+        if self.target.contexts is None:
+            return bool(self.cv.balance)
+        return any(fold.is_subsampled for fold in split.folds)
 
     def check_sizes(self) -> None:
         """Refuse more folds, or more trials per class, than the data has."""
         cv = self.cv
+        self.census.require_cells(self.rows, FEWEST_IN_A_CELL)
         if cv.per_class:
             self.census.require_per_class(cv.per_class)
         if cv.group_by is not None:
@@ -250,7 +289,7 @@ class Splitter:
             if n_groups < (cv.folds if cv.has_given_folds and cv.folds != "loo" else 2):
                 message = f"`group_by` gives {n_groups} groups, too few for {cv.folds} folds"
                 raise DecodekitError(message, key="folds")
-        elif cv.folds != "loo":
+        elif cv.folds != "loo" and not self.deals_cells:
             _, rows = self.calibration_and_rest(self.rows, self.strata, repeat=0)
             self.census.require_one_per_fold(rows, cv.folds)
 

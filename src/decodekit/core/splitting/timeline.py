@@ -23,6 +23,7 @@ class Timeline:
     is_certain: bool  # the file or the user says so; otherwise it is only taken to be
     originals: np.ndarray | None  # of each trial, if any is a copy
     is_simultaneous: bool
+    confound: str = ""  # that of the sessions behind a pseudo-population
 
     @classmethod
     def of(cls, trials: Trials, target: Target) -> Self:
@@ -36,7 +37,15 @@ class Timeline:
         # Where each class is one trial over and over, the data is a simulation without noise.
         has_copies = target.strata.max() + 1 < n_distinct < len(first)
         span, copied = trials.stop - trials.start, first if has_copies else None
-        return cls(trials.onsets, span, is_ordered, is_certain, copied, trials.simultaneous)
+        return cls(
+            trials.onsets,
+            span,
+            is_ordered,
+            is_certain,
+            copied,
+            trials.simultaneous,
+            trials.confound,
+        )
 
     def in_order(self, rows: np.ndarray) -> np.ndarray:
         if self.onsets is None:

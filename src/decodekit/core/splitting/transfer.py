@@ -1,7 +1,11 @@
 """Training on one condition and testing on another."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
+from decodekit.core.data.targets import Target
 from decodekit.core.splitting import stretches
 from decodekit.core.splitting.basis import Basis
 from decodekit.core.splitting.folds import CALIBRATION, NEVER_TESTED, Fold, Split
@@ -29,6 +33,10 @@ class TransferSplitter(Splitter):
                 "to decode within one condition, use `dataset.trials`",
                 key="test",
             )
+        if _reverses_confound(basis.target, trains, tests):
+            classes: Any = basis.target
+            alone = replace(classes, contexts=None).within(np.full(len(trains), "any condition"))
+            basis = replace(basis, target=alone)
         super().__init__(basis, np.flatnonzero(trains | tests))
         self.train, self.test = self.order[trains[self.order]], self.order[tests[self.order]]
         self.trains_only, self.adapt = trains, adapt
@@ -50,9 +58,12 @@ class TransferSplitter(Splitter):
             self.stretches_span = n_switches > 2 and not self.groups_span
 
     def _check_sides(self) -> None:
+        if min(len(self.train), len(self.test)) < 2 and self.is_continuous:
+            raise Unsuitable("`train` and `test` must each have several values of the target")
+        for name, rows in (("train", self.train), ("test", self.test)):
+            if not len(rows):
+                raise Unsuitable(f"no trial passes `{name}`")
         if self.is_continuous:
-            if min(len(self.train), len(self.test)) < 2:
-                raise Unsuitable("`train` and `test` must each have several values of the target")
             return
         if len(odd := np.setxor1d(self.strata[self.train], self.strata[self.test])):
             names, copies = listing(self.census.names[odd]), len(self.copies)
@@ -115,3 +126,21 @@ class TransferSplitter(Splitter):
 
     def check_sizes(self) -> None:
         """The number of folds adapts to the test trials, so none is too many."""
+        self.census.require_cells(self.train, 1, " in `train`")
+        self.census.require_cells(self.test, 1, " in `test`")
+
+
+def _reverses_confound(target: Target, trains: np.ndarray, tests: np.ndarray) -> bool:
+    """Whether a context has one class in training and another in the test, as on error trials.
+
+    Nothing can be balanced then, and nothing need be: the context can only lower the score.
+    """
+    if target.contexts is None:
+        return False
+    cells = target.cells(target.strata)
+    has_one_class = (
+        len(np.unique(cells[side])) == len(np.unique(target.contexts[side]))
+        for side in (trains, tests)
+    )
+    is_in_both = set(target.contexts[trains]) == set(target.contexts[tests])
+    return all(has_one_class) and is_in_both and not np.isin(cells[tests], cells[trains]).any()

@@ -23,6 +23,9 @@ class Metric:
     is_share: ClassVar[bool] = False
     # Each fold is scored apart, and the mean taken, as the scores of two fits are not comparable.
     by_fold: ClassVar[bool] = False
+    # `score_stack` heeds the target's contexts, as through `target.mean`. If not, it is given the
+    # trials of small cells several times.
+    weighs_cells: ClassVar[bool] = False
     # For figures and the headline. The title is by default its name.
     title: ClassVar[str] = ""
     unit: ClassVar[str] = ""

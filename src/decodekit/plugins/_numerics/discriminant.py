@@ -6,6 +6,7 @@ keeps nearly silent features from looking precise.
 """
 
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 
@@ -18,12 +19,16 @@ from decodekit.plugins._numerics.stack import Designs, log_priors, unscaled_read
 LEAST_SHRINKAGE, MOST_SHRINKAGE = 1e-3, 1 - 1e-3
 CONSTANT = 1e-4  # a within-class variance below this share of the overall one is rounding error
 BATCH_VALUES = 2**20  # of the matrices that are factorised together
+Shrinkage = float | Literal["pooled"] | None
 
 
 def fit_discriminants(
-    stack: Stack, labelings: np.ndarray, n_classes: int, shrinkage: float | None
+    stack: Stack, labelings: np.ndarray, n_classes: int, shrinkage: Shrinkage
 ) -> Iterator[LinearReadout]:
-    """`shrinkage` is s; None derives it from Ledoit and Wolf's for the residuals over root v."""
+    """`shrinkage` is s, or derives it from Ledoit and Wolf's for the residuals over root v.
+
+    `pooled` is theirs, and None is larger, as suits a classifier.
+    """
     n_windows, n_trials, n_features = stack.X.shape
     step = max(1, BATCH_VALUES // (n_windows * n_features * min(n_features, n_trials)))
     batches = [
@@ -39,7 +44,7 @@ def fit_discriminants(
 
 
 def _fit(
-    design: Design, labelings: Labelings, shrinkage: float | None
+    design: Design, labelings: Labelings, shrinkage: Shrinkage
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights (W x P x d x K) and offsets (W x P x K) for the standardised features."""
     n_trials, sizes = len(design.train), labelings.sizes(design.train)
@@ -66,11 +71,11 @@ def _fit(
         scatter *= gain
         scatter *= transposed(gain)
         lengths = _residual_lengths(design, labelings.codes[:, design.train], means, gain)
-    if shrinkage is None:
+    if shrinkage in (None, "pooled"):
         pooled = _ledoit_wolf(scatter, lengths, (design.inverse_sd > 0).sum(axis=1)[:, None])
         # What one class's trials would give, as in scikit-learn. The pooled weight is best for the
         # covariance itself, but too small for its inverse: up to 5 points less accurate.
-        odds_factor = (sizes > 0).sum(axis=1)
+        odds_factor = 1 if shrinkage else (sizes > 0).sum(axis=1)
         weight = odds_factor * pooled.clip(0, 1) / (1 + (odds_factor - 1) * pooled.clip(0, 1))
     else:
         weight = np.full(scatter.shape[:2], shrinkage)

@@ -30,3 +30,15 @@ class MovingWindow(Decoding):
         width = bins_within(study, self.width or study.bin, "width")
         stride = bins_within(study, self.stride or study.bin, "stride")
         return [(start, start + width) for start in range(0, study.whole[1] - width + 1, stride)]
+
+
+@plugin
+class WholeOrMoving(MovingWindow):
+    """The whole window, unless it is told to move.
+
+    width, stride: in seconds, of a window that moves through the trial; the other is one bin
+        by default. Without either, the whole window is used.
+    """
+
+    def windows(self, study: Study) -> list[tuple[int, int]]:
+        return super().windows(study) if self.width or self.stride else [study.whole]

@@ -3,11 +3,12 @@ from typing import Annotated
 from pydantic import Field
 
 from decodekit import DecodekitError, Decoding, Duration, Seconds, Study, plugin
+from decodekit.plugins.analyses._conditions import AcrossConditions
 from decodekit.plugins.analyses._windows import bins_within
 
 
 @plugin
-class Cumulative(Decoding):
+class Cumulative(AcrossConditions, Decoding):
     """Accuracy in windows that all begin at `start` and grow longer.
 
     start: in seconds; by default 0, or the first bin if the trials do not span 0.

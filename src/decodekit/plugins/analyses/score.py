@@ -1,13 +1,14 @@
 from collections.abc import Iterator
 
 from decodekit import Decoding, Plot, Results, Study, plugin
+from decodekit.plugins.analyses._conditions import AcrossConditions
 
 # Larger tables would take longer to write than the decoder takes to fit.
 MOST_PATTERN_VALUES = 250_000
 
 
 @plugin
-class Score(Decoding):
+class Score(AcrossConditions, Decoding):
     """Cross-validated scores in the whole window, or over a whole series.
 
     patterns: record linear decoders' weights and activation patterns; by default if classes x

@@ -1,9 +1,10 @@
 from decodekit import Study, plugin
+from decodekit.plugins.analyses._conditions import AcrossConditions
 from decodekit.plugins.analyses._windows import MovingWindow
 
 
 @plugin
-class Sliding(MovingWindow):
+class Sliding(AcrossConditions, MovingWindow):
     """Accuracy in a window that moves through the trial, with onset latency and time to peak.
 
     patterns: record linear decoders' weights and activation patterns in every window.

@@ -9,11 +9,11 @@ class Accuracy(Metric):
     needs = "values"
     only_for = "classes"
     bounds = (0, 1)
-    is_share = True
+    is_share = weighs_cells = True
     unit = "fraction correct"
 
     def score_stack(self, truth: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
-        return np.count_nonzero(prediction.values == truth, axis=-1) / truth.shape[1]
+        return target.mean(prediction.values == truth, truth, prediction.rows)
 
     def misleads(self, target: Target) -> bool:
         """With unequal classes it rewards a decoder for ignoring the small ones."""

@@ -14,7 +14,7 @@ class Auc(Metric):
     needs = "scores"
     only_for = "classes"
     bounds = (0, 1)
-    by_fold = True
+    by_fold = weighs_cells = True
     title = "AUC"
 
     def check(self, target: Target) -> None:
@@ -25,15 +25,33 @@ class Auc(Metric):
         evidence = _for_each_class(prediction)
         # Of two classes, the second's curve is also the first's.
         members = truth[:, None] == np.arange(target.n_outputs)[-evidence.shape[-1] :, None]
-        n_in = members.sum(axis=-1)
-        n_pairs = n_in * (truth.shape[1] - n_in)
-        ranks = rankdata(evidence.swapaxes(-1, -2), axis=-1)
-        wins = (ranks * members).sum(axis=-1) - n_in * (n_in + 1) / 2
+        ranked = evidence.swapaxes(-1, -2)
+        if target.contexts is None:
+            n_in = members.sum(axis=-1)
+            pairs = n_in * (truth.shape[1] - n_in)
+            wins = (rankdata(ranked, axis=-1) * members).sum(axis=-1) - n_in * (n_in + 1) / 2
+        else:
+            weights = target.equal_weights(truth, prediction.rows)[:, None]
+            own, others = weights * members, weights * ~members
+            pairs, wins = (
+                own.sum(axis=-1) * others.sum(axis=-1),
+                (own * _beaten(ranked, others)).sum(axis=-1),
+            )
         with np.errstate(invalid="ignore"):
-            return (wins / n_pairs.clip(min=1)).sum(axis=-1) / np.count_nonzero(n_pairs, axis=-1)
+            return (wins / np.where(pairs, pairs, 1)).sum(axis=-1) / np.count_nonzero(
+                pairs, axis=-1
+            )
 
     def chance(self, truth: np.ndarray) -> float:
         return 0.5
+
+
+def _beaten(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each value along the last axis, the weight of the lower ones and half that of ties."""
+    rising = np.take_along_axis(np.broadcast_to(weights, values.shape), values.argsort(), axis=-1)
+    sums = np.cumulative_sum(rising, axis=-1, include_initial=True)
+    ends = rankdata(values, "min", axis=-1) - 1, rankdata(values, "max", axis=-1)
+    return np.mean([np.take_along_axis(sums, end.astype(int), axis=-1) for end in ends], axis=0)
 
 
 def _for_each_class(prediction: Prediction) -> np.ndarray:

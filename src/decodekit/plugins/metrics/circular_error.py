@@ -10,6 +10,7 @@ class CircularError(Metric):
     greater_is_better = False
     needs = "values"
     bounds = (0, np.inf)
+    weighs_cells = True
 
     def check(self, target: Target) -> None:
         if not target.period:
@@ -21,4 +22,4 @@ class CircularError(Metric):
             return abs(circular_difference(prediction.values, truth, target.period)).mean((-2, -1))
         angles = prediction.classes
         errors = abs(circular_difference(angles[:, None], angles, target.period))
-        return errors[prediction.values, truth].mean(axis=-1)
+        return target.mean(errors[prediction.values, truth], truth, prediction.rows)

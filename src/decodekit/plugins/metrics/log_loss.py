@@ -17,6 +17,7 @@ class LogLoss(Metric):
     needs = "probabilities"
     only_for = "classes"
     bounds = (0, np.inf)
+    weighs_cells = True
     unit = "nats"
 
     def score_stack(self, truth: np.ndarray, prediction: Prediction, target: Target) -> np.ndarray:
@@ -24,7 +25,8 @@ class LogLoss(Metric):
         true_class = np.arange(n_labelings)[:, None], np.arange(n_trials), truth
         for site in np.ndindex(losses.shape[:-1]):  # one at a time, to spare memory
             probabilities = prediction[site].with_probabilities().probabilities[true_class]
-            losses[site] = -np.log(probabilities.clip(min=LEAST_PROBABILITY)).mean(axis=-1)
+            each = -np.log(probabilities.clip(min=LEAST_PROBABILITY))
+            losses[site] = target.mean(each, truth, prediction.rows)
         return losses
 
     def chance(self, truth: np.ndarray) -> float:

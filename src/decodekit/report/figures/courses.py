@@ -34,6 +34,7 @@ def draw(view: View) -> Iterator[Plot]:
         figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns)
     caption = f"{view.analysis}: mean{view.spread}"
     caption += ", at the end of each window." if "t_stop" in view.axes else "."
+    caption += " Thin lines are single sessions." * view.has_sessions
     caption += view.on_chance(list(view.axes))
     if table["p_corrected"].notna().any():
         caption += f" Squares mark corrected p ≤ {ALPHA}."
@@ -59,6 +60,9 @@ def _courses(
             x, course["mean"], marker=marker, ms=3, **styles[name]
         )
         axes.fill_between(x, course["low"], course["high"], color=colour, alpha=0.13, lw=0)
+        for _, one in view.sessions(course).groupby("session") if view.has_sessions else ():
+            one = one.sort_values(column)
+            axes.plot(one[column], one["mean"], color=colour, alpha=0.3, linewidth=0.5, zorder=1)
         if chance_varies:
             axes.plot(x, course["chance"], ":", color=colour, linewidth=1)
         if course["p_corrected"].notna().any():

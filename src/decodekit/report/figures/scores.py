@@ -17,6 +17,7 @@ ROWS_PER_FIGURE = 60
 def draw(view: View) -> Iterator[Plot]:
     caption = f"{view.analysis}: mean{view.spread}."
     caption += " The grey mark is chance." * bool(len(view.chance_levels))
+    caption += " Small dots are single sessions." * view.has_sessions
     if view.table["uses_test_labels"].any():
         caption += " Open circles are controls that use test labels, not decoders."
     table = view.table.sort_values("uses_test_labels", kind="stable")
@@ -29,6 +30,9 @@ def _dots(view: View, table: pd.DataFrame) -> Figure:
     figure, (axes,) = panels(1, (7.0, 0.9 + 0.22 * len(table)))
     y = np.arange(len(table))
     axes.hlines(y, table["low"], table["high"], color=PALETTE[0])
+    if view.has_sessions:
+        own = view.sessions(table)
+        axes.scatter(own["mean"], own["line"] + 0.22, s=7, color=PALETTE[0], alpha=0.45, lw=0)
     fill = np.where(table["uses_test_labels"], "white", PALETTE[0])
     axes.scatter(table["mean"], y, c=fill, edgecolors=PALETTE[0], zorder=3, clip_on=False)
     axes.scatter(table["chance"], y, marker="|", s=120, color=GREY)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,29 @@ class View:
     def varying(self, without: Sequence[str] = ()) -> list[str]:
         """The columns that tell lines or panels apart."""
         return self.results.varying(self.table, without) + self.others
+
+    def sessions(self, lines: pd.DataFrame) -> pd.DataFrame:
+        """The single sessions behind these lines of the table, with the `line` of each."""
+        keys = [
+            n
+            for n in (*self.results.naming(lines), *self.others, *self.axes)
+            if lines[n].notna().any()
+        ]
+        means = lines[keys].assign(line=range(len(lines)))
+        return (
+            self._sessions.merge(means, on=keys)
+            if len(self._sessions)
+            else self._sessions.assign(line=0)
+        )
+
+    @cached_property
+    def _sessions(self) -> pd.DataFrame:
+        lines = self.results.of_sessions(self.analysis)
+        return lines[lines["metric"] == self.metric.name]
+
+    @property
+    def has_sessions(self) -> bool:
+        return bool(len(self._sessions))
 
     @property
     def chance_levels(self) -> np.ndarray:
@@ -61,7 +85,8 @@ def views_of(results: Results, analysis: str, declared: dict[str, str]) -> Itera
     glance, primary = results.at_a_glance(analysis), results.primary_metric(analysis)
     metrics = glance["metric"].unique()[:MOST_METRICS]
     if primary:
-        metrics = dict.fromkeys([primary, *results.record["metrics"][analysis]["listed"]])
+        known = results.record["metrics"][analysis]
+        metrics = dict.fromkeys([primary, *known["listed"], *known.get("own", ())])
     for position, metric in enumerate(metrics):
         table = glance[glance["metric"] == metric]
         if table["mean"].notna().any():
@@ -89,7 +114,9 @@ def _axes(
     numeric = [name for name in own if table[name].dtype.kind in "iuf"]
     axes = {name: label for name, label in (TIME_AXES | declared).items() if name in numeric}
     if not table.duplicated(names).any():  # one window is a score, not a course
-        return {}, []
+        return {}, [name for name in own if name not in numeric]
+    axes = {name: label for name, label in axes.items() if table[name].nunique() > 1 or declared}
+    own = [name for name in own if name in axes or name not in TIME_AXES]
     others: list[str] = []
     for name in sorted(own, key=lambda name: name not in numeric):
         known = [*names, *axes, *others]

@@ -1,0 +1,97 @@
+"""A problem's scores with their nulls, and the permutation tests of a row's problems."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from decodekit.core.analysis.assembly import Outputs, null_scores
+from decodekit.core.analysis.significance import of_tails, permutation_test
+from decodekit.core.analysis.tabulation import Tabulation
+from decodekit.core.basics.seeds import Purpose
+from decodekit.core.data.prediction import Prediction
+from decodekit.core.evaluation.problem import Problem
+from decodekit.core.evaluation.scoring import mean_of_defined
+from decodekit.core.splitting.nulls import exchange_for, is_thinned
+
+# Two conditions train each other's decoders, so their scores agree more than draws that change the
+# tested one alone. For codes that are unrelated, that doubles the variance of their mean at most.
+DEPENDENCE = np.sqrt(2)
+
+
+@dataclass(eq=False)
+class Scored:
+    """One problem of a row, as `Decoding.conclude` gets it.
+
+    predictions: a stack for each repeat and draw, windows x test windows x trials.
+    metrics: their names. `primary` is a position among them.
+    mean: windows x test windows x metrics.
+    nulls: by name, windows x test windows x draws x metrics. `rivals` is the same of those.
+    """
+
+    problem: Problem
+    predictions: list[Prediction]
+    metrics: list[str]
+    primary: int
+    mean: np.ndarray
+    nulls: dict[str, np.ndarray]
+    rivals: np.ndarray | None
+
+    @classmethod
+    def of(cls, problem: Problem, found: Tabulation, outputs: Outputs) -> "Scored":
+        n_windows, splitter, nulls = len(found.mean), problem.splitter, {}
+        if (permuted := null_scores(outputs, "labels", n_windows)) is not None:
+            if is_thinned(splitter, permuted.shape[2]):
+                permuted += found.by_luck()[:, :, None]
+            nulls["labels"] = permuted
+        if (turned := null_scores(outputs, "geometry", n_windows)) is not None:
+            drawn = {"geometry": turned, "labels": _relabelled(problem, found, turned.shape[2])}
+            nulls = {name: _widened(null, found) for name, null in drawn.items()}
+        metrics = list(found.scorer.choices)
+        primary, rivals = (
+            metrics.index(found.scorer.primary),
+            null_scores(outputs, "rivals", n_windows),
+        )
+        return cls(problem, found.predictions, metrics, primary, found.mean, nulls, rivals)
+
+
+def tested_together(
+    problems: list[Scored], signs: np.ndarray, correction: str, *, two_sided: bool
+) -> np.ndarray:
+    """Problems x 2 x windows x test windows x metrics: p, and p corrected over all but metrics.
+
+    A score must beat each of its nulls. Problems without any have NaN.
+    """
+    p = np.full((len(problems), 2, *problems[0].mean.shape), np.nan)
+    for names in {tuple(one.nulls) for one in problems} - {()}:
+        at = [i for i, one in enumerate(problems) if tuple(one.nulls) == names]
+        means = np.stack([problems[i].mean for i in at])
+        nulls = [np.stack([problems[i].nulls[name] for i in at]) for name in names]
+        for metric, own in enumerate(signs):
+            tails = [
+                np.max(
+                    [
+                        permutation_test(
+                            sign * means[..., metric], sign * n[..., metric], correction
+                        )
+                        for n in nulls
+                    ],
+                    axis=0,
+                )
+                for sign in ([own, -own] if two_sided else [own])
+            ]
+            p[at, ..., metric] = of_tails(tails).swapaxes(0, 1)
+    return p
+
+
+def _relabelled(problem: Problem, found: Tabulation, count: int) -> np.ndarray:
+    """The first predictions' scores against permuted labels, with nothing refitted."""
+    splitter, first = problem.splitter, found.predictions[0]
+    orders = exchange_for(splitter, splitter.splits[0], count).orders(count, Purpose.PERMUTATIONS)
+    return found.scorer.against(
+        problem.target.permuted(orders[:, first.rows]), first, problem.target
+    )
+
+
+def _widened(null: np.ndarray, found: Tabulation) -> np.ndarray:
+    centre = mean_of_defined(np.moveaxis(null, 2, 0))[:, :, None]
+    return np.clip(centre + DEPENDENCE * (null - centre), *found.bounds)
