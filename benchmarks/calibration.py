@@ -1,8 +1,9 @@
 """How often the tests find an effect where there is none, and how often one that is there.
 
-    python benchmarks/calibration.py [within|across|power|panel] [SIMULATIONS] [DESIGN ...]
+    python benchmarks/calibration.py within|across|questions|power|panel [SIMULATIONS] [DESIGN ...]
 
-A design is a position in `null_designs.DESIGNS`. For `panel`, the number is of seeds.
+A design is a position in `null_designs.DESIGNS`, or in `question_designs.QUESTIONS`. For `panel`,
+the number is of seeds.
 """
 
 import sys
@@ -16,6 +17,7 @@ from common import show
 from joblib import Parallel, delayed
 from null_designs import DESIGNS, Design, randomised
 from panel import FOLDS, panel, subset
+from question_designs import QUESTIONS
 
 import decodekit as dk
 
@@ -85,6 +87,16 @@ def false_positives(simulate, count, designs):
         yield {"labels": design.name, "drift": design.drift} | rates
 
 
+def asked(question, seed):
+    return QUESTIONS[question](np.random.default_rng(seed))
+
+
+def false_answers(count, chosen):
+    for position, question in enumerate(QUESTIONS):
+        if str(position) in chosen or not chosen:
+            yield {"design": question, "false positives": percent(asked, count, question)}
+
+
 def powers(count):
     for n, classes, drift, signal in POWER:
         cv = {"folds": min(10, n // classes)}
@@ -112,10 +124,11 @@ def panel_accuracies(seeds):
 
 
 def main(what="within", count=1000, *chosen):
-    designs = [DESIGNS[int(position)] for position in chosen] or DESIGNS
+    designs = (DESIGNS[int(position)] for position in chosen or range(len(DESIGNS)))
     tables = {
         "within": false_positives(within, int(count), designs),
         "across": false_positives(across, int(count), designs),
+        "questions": false_answers(int(count), chosen),
         "power": powers(int(count)),
         "panel": panel_accuracies(int(count)),
     }

@@ -83,7 +83,7 @@ class Blocking:
                 size = self._labelings_per_block(split, windows)
                 refuse_too_many_jobs(count // max(1, size) * (len(self.windows) // len(windows)))
                 for offset, some in _pieces(labelings, size):
-                    place = self._of(number, problem) | {
+                    place: dict[str, Any] = self._of(number, problem) | {
                         "first_window": first,
                         "first_labeling": done + offset,
                         "is_centred": is_centred,
@@ -101,7 +101,7 @@ class Blocking:
         for offset, some in _pieces(truth, TURNED_VALUES // (n_tested * widest)):
             n_windows = TURNED_VALUES // (n_tested * widest * len(some))
             for first, windows in self._window_pieces(len(some), most=n_windows):
-                place = self._of(number, problem) | {
+                place: dict[str, Any] = self._of(number, problem) | {
                     "first_window": first,
                     "first_labeling": offset,
                 }
@@ -118,7 +118,7 @@ class Blocking:
             most = most if self.pipeline.is_stacked else REFITS // len(split.folds)
             refuse_too_many_jobs(len(problem.rivals) // max(1, most) * len(self.windows))
             for offset, some in _pieces(problem.rivals, most):
-                place = self._of(number, problem) | {
+                place: dict[str, Any] = self._of(number, problem) | {
                     "first_window": first,
                     "first_labeling": offset,
                 }

@@ -29,7 +29,7 @@ def draw(results: Results, labels: list[str]) -> Iterator[Plot]:
             "vmax": chance + reach,
         }
         parts, note = first_panels(split(table, results.varying(table)))
-        figure, all_axes = panels(len(parts), (4.8, 3.8) if len(parts) == 1 else (3.4, 3.2))
+        figure, all_axes = panels(len(parts), (5.4, 3.7) if len(parts) == 1 else (3.9, 3.2))
         for axes, (title, part) in zip(all_axes, parts, strict=True):
             names = part["train"].unique().tolist()
             means, p = (
