@@ -91,3 +91,24 @@ def command(*arguments):
 def cli(*arguments, **options):
     """The command line in a process of its own."""
     return subprocess.run(command(*arguments), capture_output=True, text=True, **options)
+
+
+def planted(n=240, channels=24, a=0.0, b=0.0, xor=0.0, agreement=0.5, bins=1, seed=0, **keys):
+    """Simulated trials with columns `a`, the label, and `b`, whose codes are this far apart."""
+    rng = np.random.default_rng(seed)
+    first = rng.permutation(np.arange(n) % 2)
+    second = first ^ (rng.random(n) > agreement)
+    axes = np.linalg.qr(rng.normal(size=(channels, 3)))[0].T * np.array([[a], [b], [xor]])
+    X = (
+        rng.normal(size=(n, channels, bins))
+        + (np.c_[first, second, first ^ second] @ axes)[..., None]
+    )
+    return dk.Trials(X, first, **{"bin": 0.1, "table": {"a": first, "b": second}} | keys)
+
+
+def line(table, metric="balanced_accuracy", **where):
+    """The one line of a results table with these values."""
+    for name, value in (where | {"metric": metric}).items():
+        table = table[table[name] == value]
+    assert len(table) == 1, table
+    return table.iloc[0]
