@@ -16,7 +16,7 @@ from decodekit.report.reference import manual_page
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = sorted(set(ROOT.glob("examples/**/*.yaml")) - set(ROOT.glob("examples/plugin/*")))
-NEEDS_RECORDINGS = {"tutorial.md"}
+NEEDS_RECORDINGS = {"tutorial.md", "tutorial-questions.md"}
 
 
 def blocks(page):
@@ -40,6 +40,9 @@ def test_the_page_runs(page, main, install, tmp_path, request):
         for file in request.getfixturevalue("real_data").glob("**/*.[nm][wa][bt]"):
             if not (link := tmp_path / file.name).exists():
                 link.symlink_to(file)
+        (tmp_path / "zhang2011_it").symlink_to(
+            request.getfixturevalue("real_data") / "zhang2011_it"
+        )
     names = {}
     for language, text in blocks(page):
         if named := re.match(r"# ([\w/.]+\.\w+)\n", text):

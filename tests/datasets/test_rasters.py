@@ -66,3 +66,18 @@ def test_other_folders_and_files_are_named(tmp_path):
     savemat(tmp_path / "notes.mat", {"x": 1})
     with pytest.raises(DecodekitError, match=r"notes\.mat: unknown variable 'raster_data'"):
         dk.load(tmp_path)
+
+
+def test_sites_of_one_session_stay_together_on_request(tmp_path):
+    write_site(tmp_path, "A")
+    write_site(tmp_path, "C")
+    (tmp_path / "B_raster_data.mat").write_bytes((tmp_path / "A_raster_data.mat").read_bytes())
+    for keys, are_together in (({}, False), ({"together": "area"}, True)):
+        plan = dk.validate(
+            {"dataset": {"path": tmp_path, "label": "object"} | keys, "decoder": "lda"}
+        )
+        for data in map(plan.studies[0].data, range(2)):
+            assert (data[:, 0] == data[:, 1]).all() == are_together
+    write_site(tmp_path, "B")
+    with pytest.raises(DecodekitError, match="A, B do not have the same trials"):
+        dk.load(tmp_path, together="area")

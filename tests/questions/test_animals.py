@@ -84,10 +84,11 @@ def test_named_groups_are_summarised_apart_and_contrasted(tmp_path):
     )
     contrast = line(results.tables["comparisons"], "accuracy", dataset="lesion", against="control")
     welch = stats.ttest_ind(lesion, control, equal_var=False).pvalue
-    assert contrast["p"] == pytest.approx(welch, rel=0.02)  # an error is at least the binomial one
+    assert contrast["p"] == pytest.approx(welch)
     by_subject = [[one[:2].mean(), one[2:4].mean(), one[4]] for one in (lesion, control)]
     contrast = line(results.tables["subject_comparisons"], "accuracy", paired=False)
-    assert contrast["p"] == pytest.approx(stats.ttest_ind(*by_subject, equal_var=False).pvalue)
+    welch = stats.ttest_ind(*by_subject, equal_var=False).pvalue
+    assert contrast["p"] == pytest.approx(welch, rel=0.02)  # an error is at least the binomial one
     assert "mean of 5 in lesion" in repr(results)
 
 

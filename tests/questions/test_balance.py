@@ -141,3 +141,14 @@ def test_a_transfer_is_balanced_on_both_sides():
     results = dk.run(spec, data=trials, jobs=1)
     assert (abs(results.summary["mean"] - 0.5) < 0.1).all()
     assert_same(results, dk.run(spec, data=trials, jobs=2))
+
+
+def test_the_label_may_be_listed_so_that_one_spec_serves_both_columns():
+    spec = {
+        "decoder": "lda",
+        "dataset": {"label": {"each": ["a", "b"]}},
+        "cv": {"balance": ["a", "b"]},
+    }
+    summary = dk.run(spec, data=planted(600, b=4, agreement=0.85)).summary
+    assert line(summary, **{"dataset.label": "a"})["mean"] < 0.6
+    assert line(summary, **{"dataset.label": "b"})["mean"] > 0.9

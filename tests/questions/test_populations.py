@@ -102,9 +102,10 @@ BY_AREA = {"type": "populations", "by": "area", "shuffles": 59, "draws": 4}
 
 
 def test_more_channels_do_not_make_an_area_better_but_better_channels_do():
-    equal = dk.run({"decoder": "lda", "analysis": BY_AREA}, data=areas([0.4, 0.4], [8, 40])).summary
-    found = line(equal, "accuracy_difference", group="A minus B")
-    assert abs(found["mean"]) < 0.1 and found["p"] > 0.1
+    sessions = [areas([0.4, 0.4], [8, 40], seed) for seed in range(8)]
+    equal = dk.run({"decoder": "lda", "analysis": BY_AREA | {"shuffles": 0}}, data=sessions)
+    found = line(equal.tables["group"], "accuracy_difference", group="A minus B")
+    assert abs(found["mean"]) < 0.03 and found["p"] > 0.05
     better = dk.run(
         {"decoder": "lda", "analysis": BY_AREA}, data=areas([0.8, 0.3], [8, 40])
     ).summary

@@ -30,6 +30,11 @@ def methods(results: Results) -> str:
         is_uncut = not any(d.get("window") for d in record["entries"]["dataset"])
         if values and not (key == "align" and is_uncut and any(map(is_series, record["datasets"]))):
             sentences.append(words.format(" or ".join(values)))
+    if not all(dataset["simultaneous"] for dataset in record["datasets"]):
+        sentences.append(
+            "In pseudo-populations, trials of different sessions were paired at random within "
+            "conditions, without replacement, and anew in each repeat."
+        )
     for kind, lead in ROLES.items():
         if used := [
             _method(m, record["entries"][kind]) for m in record["methods"] if m["kind"] == kind

@@ -95,6 +95,11 @@ class Request(BaseModel):
         return [given] if is_pair else given
 
     @property
+    def labels(self) -> list[str]:
+        """The names under `label`."""
+        return [self.label] if isinstance(self.label, str) else self.label or []
+
+    @property
     def targets(self) -> list[str]:
         """The names under `target`."""
         return [self.target] if isinstance(self.target, str) else self.target or []

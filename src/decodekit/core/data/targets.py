@@ -152,7 +152,7 @@ class Classes(Target):
 
     def within(self, names: np.ndarray) -> Self:
         """With these as contexts too: text for each trial."""
-        if self.contexts is not None:
+        if self.contexts is not None and len(self.context_names) > 1:
             names = np.char.add(np.char.add(self.context_names[self.contexts], ", "), names)
         context_names, contexts = np.unique(names, return_inverse=True)
         return replace(self, contexts=contexts, context_names=context_names)

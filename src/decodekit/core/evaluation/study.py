@@ -68,6 +68,7 @@ class Study:
 
     def __post_init__(self) -> None:
         self.target = _target_of(self.trials)
+        self._labelled_by = self.source.request.labels if self.source else []
         self.whole: Window = 0, self.trials.data.shape[2]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -88,7 +89,7 @@ class Study:
     @cached_property
     def _basis(self) -> Basis:
         with self._explaining_lost_columns():
-            return Basis.of(self.trials, self.target, self.cv, self.seed)
+            return Basis.of(self.trials, self.target, self.cv, self.seed, self._labelled_by)
 
     @property
     def target_kind(self) -> TargetKind:
@@ -162,7 +163,9 @@ class Study:
 
     def among(self, rows: np.ndarray) -> Self:
         """The study of these trials alone."""
-        return replace(self, trials=self.trials.among(rows))
+        some = replace(self, trials=self.trials.among(rows))
+        some._labelled_by = self._labelled_by  # a worker's study has no source
+        return some
 
     def seed_for(self, *purpose: int) -> int:
         """A seed that follows from the spec's, and differs with these numbers."""

@@ -52,13 +52,18 @@ def _name(dataset: dict[str, Any]) -> str:
 
 def _exclusion_notes(datasets: list[dict[str, Any]]) -> Iterator[str]:
     """One for each reason other than a filter: with the ids, or with each dataset's count."""
-    found: dict[tuple[str, str], dict[str, list]] = defaultdict(dict)
-    for dataset in datasets:
+    found: dict[tuple[str, str], dict[tuple, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for position, dataset in enumerate(datasets):
         for one in dataset["exclusions"]:
-            if not one.get("by_filter", True):
-                found[one["what"], one["reason"]][_name(dataset)] = one["ids"]
-    for (what, reason), by_dataset in found.items():
-        ids = [id_ for some in by_dataset.values() for id_ in some]
-        counts = [f"{len(some)} in {name}" for name, some in by_dataset.items()]
+            if not one.get("by_filter", True):  # a session's alternatives may lose the same ones
+                found[one["what"], one["reason"]][dataset["dataset"], *map(str, one["ids"])].append(
+                    position
+                )
+    for (what, reason), losses in found.items():
+        ids = [id_ for _, *some in losses for id_ in some]
+        counts = [
+            f"{len(some)} in {' and '.join(_names(at, datasets))}"
+            for (_, *some), at in losses.items()
+        ]
         which = listing(ids if len(datasets) == 1 else counts)
         yield f"Excluded {len(ids)} {what}{'s' * (len(ids) > 1)} ({which}): {reason}."

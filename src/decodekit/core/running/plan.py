@@ -14,7 +14,7 @@ from decodekit.core.evaluation.pipeline import Pipeline, UnsuitableStage
 from decodekit.core.evaluation.study import Study
 from decodekit.core.registry.choice import Choice
 from decodekit.core.registry.discovery import Plugin, installed, suggested_decoder
-from decodekit.core.registry.document import LocatedError, Location
+from decodekit.core.registry.document import LocatedError
 from decodekit.core.registry.expansion import refuse_too_many_jobs
 from decodekit.core.running.sessions import Sessions
 from decodekit.core.spec.loading import Loader
@@ -25,6 +25,7 @@ from decodekit.io.limits import require, room
 
 # Bytes that any run takes: library code that is read in, the buffers of BLAS, and small tables.
 BASE_MEMORY = 6 * 10**6
+MOST_REASONS = 3
 SMALLER = "Use a wider `bin`, a shorter `window`, fewer `channels` or trials, or another method"
 TARGETS = {"classes": "a `label`", "values": "one `target` a trial", "series": "a series"}
 FEWER = "Its results are too many: use fewer windows, `repeats`, `draws` or rows"
@@ -245,17 +246,18 @@ class Plan:
             return [entry.location for entry in chosen]
 
         used = {location for row in self.rows for location in entries(row)}
-        reasons = defaultdict(list)
+        reasons, blamed = defaultdict(list), set()
         for row, reason in self.skipped:
             for location in entries(row):
                 if location not in used:
                     reasons[location].append(reason)
-        # Point at the stage that gave the reason, if it is among the unused entries.
-        for location in sorted(reasons, key=lambda at: at != _blamed(reasons[at][0])):
+                    blamed.add(
+                        reason.location
+                        if isinstance(reason, UnsuitableStage)
+                        else row.analysis.location
+                    )
+        # Point at the stage or analysis that gave the reason, if it is among the unused entries.
+        for location in sorted(reasons, key=lambda at: at not in blamed):
             with self.spec.document.at(location):
-                why = "; ".join(dict.fromkeys(map(str, reasons[location])))
+                why = "; ".join(list(dict.fromkeys(map(str, reasons[location])))[:MOST_REASONS])
                 raise DecodekitError(f"no row of this entry can run: {why}")
-
-
-def _blamed(reason: Unsuitable) -> Location | None:
-    return reason.location if isinstance(reason, UnsuitableStage) else None

@@ -17,15 +17,18 @@ SAME_AS_LABEL = ("label", "event", "code", "condition")  # what readers call a l
 
 
 def on_tied_columns(study: Study) -> list[str]:
-    target, request, cv = study.target, study.source.request, study.cv
+    """Under `cv.balance`, those that still are once the cells count equally."""
+    target, request, cv = study.splitter.target, study.source.request, study.cv
     if target.is_continuous:
         return []
-    known = {*np.ravel(request.label or []), *np.ravel(cv.group_by or []), *cv.balanced_columns}
-    ties = {}
+    known = {*request.labels, *np.ravel(cv.group_by or []), *cv.balanced_columns}
+    rows, weights, ties = target.rows, np.ones(len(target.rows)), {}
+    if target.contexts is not None:
+        weights = target.n_effective(rows) * target.equal_weights(target.encoded[None], rows)[0]
     for name, values in study.trials.table.items():
         if name in known or (codes := _conditions(values)) is None:
             continue
-        strength = _strength(target.encoded[codes >= 0], codes[codes >= 0])
+        strength = _strength(*(each[codes >= 0] for each in (target.encoded, codes, weights)))
         is_the_label = strength > 1 - 1e-9 and (
             name in SAME_AS_LABEL or (not request.label and np.array_equal(values, target.values))
         )
@@ -55,15 +58,15 @@ def _conditions(values: pd.Series) -> np.ndarray | None:
     return codes
 
 
-def _strength(labels: np.ndarray, codes: np.ndarray) -> float:
+def _strength(labels: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> float:
     """Cramér's V, or 0 if luck could explain it."""
     if not len(codes):
         return 0.0
     labels, codes = codes_of(labels), codes_of(codes)
     counts = np.zeros((labels.max() + 1, codes.max() + 1))
-    np.add.at(counts, (labels, codes), 1)
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(codes)
+    np.add.at(counts, (labels, codes), weights)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / weights.sum()
     chi_square, (rows, columns) = ((counts - expected) ** 2 / expected).sum(), counts.shape
     if min(rows, columns) < 2 or chdtrc((rows - 1) * (columns - 1), chi_square) > LUCK:
         return 0.0
-    return float(np.sqrt(chi_square / len(codes) / (min(rows, columns) - 1)))
+    return float(np.sqrt(chi_square / weights.sum() / (min(rows, columns) - 1)))

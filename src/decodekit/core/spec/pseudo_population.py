@@ -210,8 +210,9 @@ class _Pool:
     def _notes(self, taken: np.ndarray) -> tuple[str, ...]:
         recorded = [len(session.trials) for session in self.sessions]
         notes = [
-            f"{taken.sum()} pseudo-trials were matched on {self._names}, from {len(recorded)} "
-            f"sessions with {min(recorded)} to {max(recorded)} trials"
+            f"{taken.sum()} pseudo-trials, at least {taken[taken > 0].min()} of each condition, "
+            f"were matched on {self._names}, from {len(recorded)} sessions with {min(recorded)} to "
+            f"{max(recorded)} trials"
         ]
         if lost := ["|".join(map(spelled, row)) for row in self.conditions[taken == 0].to_numpy()]:
             notes.append(f"left out, as some sessions lack them: {listing(lost)}")
@@ -250,8 +251,11 @@ def _channels(session: _Session) -> pd.DataFrame:
     within = ""
     if not trials.simultaneous:
         within = "/" + pd.Index(trials.channels.get("session", trials.channels.index)).astype(str)
-    subject = {"subject": trials.subject} if trials.subject else {}
-    return trials.channels.assign(session=session.name + within, **subject)
+    added = {"session": session.name + within} | (
+        {"subject": trials.subject} if trials.subject else {}
+    )
+    own = {name: f"own_{name}" for name in added if trials.simultaneous}
+    return trials.channels.rename(columns=own).assign(**added)
 
 
 def _refuse_unlike(sessions: Mapping[str, Trials]) -> None:

@@ -35,12 +35,12 @@ class Basis:
     pace: Pace | None = None
 
     @classmethod
-    def of(cls, trials: Trials, target: Target, cv: Cv, seed: int) -> Self:
+    def of(cls, trials: Trials, target: Target, cv: Cv, seed: int, labelled_by: list[str]) -> Self:
+        """`labelled_by` names the label's own columns."""
         _refuse_unsuited_keys(trials, target, cv)
         if cv.balanced_columns and isinstance(target, Classes):
-            target = target.within(
-                in_words(conditions_of(trials.table, cv.balanced_columns, "balance"))
-            )
+            others = [name for name in cv.balanced_columns if name not in labelled_by]
+            target = target.within(in_words(conditions_of(trials.table, others, "balance")))
         groups = None if cv.group_by is None else named_groups(trials.table, cv.group_by)
         timeline, pace = Timeline.of(trials, target), None
         if isinstance(trials, Bins):

@@ -10,6 +10,8 @@ from decodekit.core.data.columns import cleaned, column, is_ragged, spelled
 from decodekit.errors import DecodekitError
 from decodekit.numerics.classes import codes_of
 
+ANY_CONDITION = "any condition"
+
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
@@ -61,11 +63,14 @@ def conditions_of(table: pd.DataFrame, names: Sequence[str], key: str) -> pd.Dat
     columns = {name: column(table, name, key).reset_index(drop=True) for name in names}
     for name in (name for name, values in columns.items() if is_ragged(values)):
         raise DecodekitError(f"column {name!r} holds several values per trial", key=key)
-    return pd.DataFrame({name: _filled(cleaned(values), key) for name, values in columns.items()})
+    filled = {name: _filled(cleaned(values), key) for name, values in columns.items()}
+    return pd.DataFrame(filled, index=pd.RangeIndex(len(table)))
 
 
 def in_words(conditions: pd.DataFrame) -> np.ndarray:
     """Each trial's, such as "side=left, contrast=0.5"."""
+    if conditions.columns.empty:
+        return np.full(len(conditions), ANY_CONDITION)
     codes = crossed(*(by_first_appearance(values.to_numpy()) for _, values in conditions.items()))
     distinct = conditions.iloc[np.unique(codes, return_index=True)[1]].to_dict("records")
     return np.array([", ".join(f"{k}={spelled(v)}" for k, v in c.items()) for c in distinct])[codes]

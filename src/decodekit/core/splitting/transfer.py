@@ -9,6 +9,7 @@ from decodekit.core.data.targets import Target
 from decodekit.core.splitting import stretches
 from decodekit.core.splitting.basis import Basis
 from decodekit.core.splitting.folds import CALIBRATION, NEVER_TESTED, Fold, Split
+from decodekit.core.splitting.grouping import ANY_CONDITION
 from decodekit.core.splitting.splitter import Splitter
 from decodekit.errors import Unsuitable, listing
 from decodekit.numerics.classes import codes_of
@@ -35,7 +36,7 @@ class TransferSplitter(Splitter):
             )
         if _reverses_confound(basis.target, trains, tests):
             classes: Any = basis.target
-            alone = replace(classes, contexts=None).within(np.full(len(trains), "any condition"))
+            alone = replace(classes, contexts=None).within(np.full(len(trains), ANY_CONDITION))
             basis = replace(basis, target=alone)
         super().__init__(basis, np.flatnonzero(trains | tests))
         self.train, self.test = self.order[trains[self.order]], self.order[tests[self.order]]

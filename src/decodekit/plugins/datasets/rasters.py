@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,9 @@ from decodekit import Dataset, DecodekitError, Description, Duration, Request, T
 from decodekit.plugins._formats.mat import Opaque, read_mat
 from decodekit.plugins._formats.variables import plain, summary
 from decodekit.plugins.datasets._array_layout import as_columns
-from decodekit.tools import Selection, pseudo_population
+from decodekit.tools import Selection, cleaned, column, listing, pseudo_population, spelled
 
-ALIGNMENT, SESSION = "alignment_event_time", "session_ID"
+ALIGNMENT = "alignment_event_time"
 
 
 @plugin
@@ -24,14 +23,15 @@ class Rasters(Dataset):
     """A folder of sites in the Neural Decoding Toolbox's raster format, one .mat file each.
 
     A condition is one combination of the label columns. Within each, the sites' trials are paired
-    at random and without replacement, so the result has no real noise correlations, except
-    between sites with one `session_ID` and the same trials.
+    at random and without replacement, so the result has no real noise correlations.
 
     path: the folder.
     dt: the width of a sample.
     match: the label columns to keep and match on; by default all that every site has.
     repeats: the trials to take per condition; sites with fewer are excluded. By default, the
         number that keeps the most data.
+    together: a field of `raster_site_info`, such as `session_ID`. Sites that agree in it were
+        recorded together, and keep their trials in common.
     seed: picks the trials and their pairing.
     """
 
@@ -43,6 +43,7 @@ class Rasters(Dataset):
     dt: Duration = 0.001
     match: list[str] | None = None
     repeats: PositiveInt | None = None
+    together: str | None = None
     seed: NonNegativeInt = 0
 
     suffixes = ("/",)
@@ -78,21 +79,25 @@ class Rasters(Dataset):
         return found
 
     def _sessions(self, sites: list["_Site"], channels: pd.DataFrame) -> dict[str, Trials]:
-        """Neighbouring sites that were recorded together, cut to the samples that all have."""
+        """Each site, or those that stay together, cut to the samples that all have."""
         before = min(site.onset for site in sites)
         after = min(site.data.shape[1] - site.onset for site in sites)
-        firsts = [i for i, site in enumerate(sites) if not i or not site.goes_with(sites[i - 1])]
+        names = channels.index.to_series()
+        if self.together:
+            named = cleaned(column(channels, self.together, "together"))
+            names = named.map(spelled, na_action="ignore").fillna(names)
         sessions = {}
-        for first, stop in pairwise([*firsts, len(sites)]):
-            rasters = [
-                one.data[:, one.onset - before : one.onset + after] for one in sites[first:stop]
-            ]
-            sessions[channels.index[first]] = Trials(
-                np.stack(rasters, axis=1),
+        for name, at in names.groupby(names.to_numpy(), sort=False).indices.items():
+            own = [sites[position] for position in at]
+            if not all(site.labels.equals(own[0].labels) for site in own):
+                message = f"the sites {listing(channels.index[at])} do not have the same trials"
+                raise DecodekitError(message, key="together")
+            sessions[name] = Trials(
+                np.stack([one.data[:, one.onset - before : one.onset + after] for one in own], 1),
                 bin=self.dt,
                 start=-before * self.dt,
-                table=sites[first].labels,
-                channels=channels.iloc[first:stop],
+                table=own[0].labels,
+                channels=channels.iloc[at],
             )
         kind: Any = "counts" if all(s.kind == "counts" for s in sessions.values()) else "continuous"
         return {name: replace(one, kind=kind) for name, one in sessions.items()}
@@ -123,11 +128,6 @@ class _Site:
         fields = stored.items() if isinstance(stored, Mapping) else ()
         info = {name: plain(value) for name, value in fields if _is_single(value)}
         return cls(_compact(data), pd.DataFrame(columns), info, round(info.get(ALIGNMENT, 1)) - 1)
-
-    def goes_with(self, other: "_Site") -> bool:
-        """Whether the two were recorded in the very same trials."""
-        is_same_session = SESSION in self.info and self.info[SESSION] == other.info.get(SESSION)
-        return is_same_session and self.labels.equals(other.labels)
 
 
 def _is_single(value: Any) -> bool:
