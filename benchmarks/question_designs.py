@@ -115,6 +115,13 @@ def ccgp_of_counts(rng):
     )
 
 
+def ccgp_in_a_subspace(rng):
+    y, place = rng.integers(7, size=420), rng.integers(3, size=420)
+    X = noise(rng, 420)
+    X[:, :4] += code(rng, 3 * y + place, 1.5)[:, :4]
+    return tested(rng, X, y, {"type": "ccgp", "across": "place"}, table={"place": place})
+
+
 def dichotomies(rng, type_, cells, drift):
     a, b = BIASED(rng), rng.integers(2, size=300)
     X = noise(rng, 300, drift) + code(rng, 2 * a + b, cells)
@@ -215,6 +222,7 @@ QUESTIONS = {
         ccgp, labels=TWO, analysis={"width": 0.1, "correction": "cluster"}, **SUSTAINED
     ),
     "the same, of spike counts": ccgp_of_counts,
+    "the same, 7 classes in 3 conditions on 4 channels": ccgp_in_a_subspace,
     "the same, any of 3 dichotomies": partial(dichotomies, type_="ccgp", cells=0.4, drift="none"),
     "`shattering`: any of 3, 80% blocks, drift": partial(
         dichotomies, type_="shattering", cells=0, drift="slow"

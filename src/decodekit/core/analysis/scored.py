@@ -1,21 +1,25 @@
 """A problem's scores with their nulls, and the permutation tests of a row's problems."""
 
 from dataclasses import dataclass
+from math import lgamma, log
 
 import numpy as np
 
 from decodekit.core.analysis.assembly import Outputs, null_scores
 from decodekit.core.analysis.significance import of_tails, permutation_test
 from decodekit.core.analysis.tabulation import Tabulation
-from decodekit.core.basics.seeds import Purpose
+from decodekit.core.basics.seeds import Purpose, derived_seed
 from decodekit.core.data.prediction import Prediction
 from decodekit.core.evaluation.problem import Problem
 from decodekit.core.evaluation.scoring import mean_of_defined
+from decodekit.core.splitting.holding_out import HoldOutSplitter
 from decodekit.core.splitting.nulls import exchange_for, is_thinned
+from decodekit.numerics.classes import codes_of
 
 # Two conditions train each other's decoders, so their scores agree more than draws that change the
 # tested one alone. For codes that are unrelated, that doubles the variance of their mean at most.
 DEPENDENCE = np.sqrt(2)
+FEWEST_RENAMINGS = 1000  # of the classes in all conditions but one, for a test with any power
 
 
 @dataclass(eq=False)
@@ -44,7 +48,7 @@ class Scored:
                 permuted += found.by_luck()[:, :, None]
             nulls["labels"] = permuted
         if (turned := null_scores(outputs, "geometry", n_windows)) is not None:
-            drawn = {"geometry": turned, "labels": _relabelled(problem, found, turned.shape[2])}
+            drawn = {"geometry": turned} | _relabelled(problem, found, turned.shape[2])
             nulls = {name: _widened(null, found) for name, null in drawn.items()}
         metrics = list(found.scorer.choices)
         primary, rivals = (
@@ -83,13 +87,18 @@ def tested_together(
     return p
 
 
-def _relabelled(problem: Problem, found: Tabulation, count: int) -> np.ndarray:
-    """The first predictions' scores against permuted labels, with nothing refitted."""
-    splitter, first = problem.splitter, found.predictions[0]
+def _relabelled(problem: Problem, found: Tabulation, count: int) -> dict[str, np.ndarray]:
+    """The first predictions' scores against permuted labels, and perhaps renamed classes."""
+    splitter, target, first = problem.splitter, problem.target, found.predictions[0]
+    assert isinstance(splitter, HoldOutSplitter)
     orders = exchange_for(splitter, splitter.splits[0], count).orders(count, Purpose.PERMUTATIONS)
-    return found.scorer.against(
-        problem.target.permuted(orders[:, first.rows]), first, problem.target
-    )
+    truths = {"labels": target.permuted(orders[:, first.rows])}
+    conditions = codes_of(splitter.conditions[first.rows])
+    if conditions.max() * lgamma(target.n_outputs + 1) >= log(FEWEST_RENAMINGS):
+        rng = np.random.default_rng(derived_seed(splitter.seed, Purpose.RENAMING))
+        names = rng.random((count, conditions.max() + 1, target.n_outputs)).argsort()
+        truths["classes"] = names[:, conditions, target.encoded[first.rows]]
+    return {name: found.scorer.against(truth, first, target) for name, truth in truths.items()}
 
 
 def _widened(null: np.ndarray, found: Tabulation) -> np.ndarray:

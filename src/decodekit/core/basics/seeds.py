@@ -17,6 +17,7 @@ class Purpose(IntEnum):
     CLASS_SHARES = 7
     CHANCE = 8
     TURNING = 9
+    RENAMING = 10
 
 
 def derived_seed(*parts: int) -> int:

@@ -53,7 +53,9 @@ def _shifts(X: np.ndarray, labels: np.ndarray, directions: np.ndarray) -> np.nda
     unit = np.where(noise > 1e-6 * sizes, noise, sizes)[:, None]
     flat = code.swapaxes(0, 1).reshape(len(unit), -1)
     _, spreads, axes = np.linalg.svd(flat / np.where(unit > 0, unit, 1), full_matrices=False)
-    drawn = (directions @ (axes.T * spreads)) * (unit > 0)
+    # Tuning multiplies a rate, so active channels hold more of any code than nearly silent ones.
+    levels = means.mean(axis=(0, 2))[:, None] if X.min() >= 0 else unit
+    drawn = (directions @ (axes.T * spreads)) * (levels / np.where(unit > 0, unit, np.inf))
     lengths = np.linalg.norm(drawn, axis=(1, 2), keepdims=True)
     drawn *= unit * np.linalg.norm(spreads) / np.where(lengths > 0, lengths, 1)
     return (drawn @ axes - flat).reshape(len(drawn), len(unit), len(code), -1).swapaxes(1, 2)

@@ -161,7 +161,8 @@ class _Pool:
         counts = self._counts()
         taken = counts.min(axis=0).clip(max=self.repeats)
         fewest = min(len(session.trials) for session in self.sessions)
-        if not taken.any() or (self.repeats is None and taken.sum() < fewest / 2):
+        is_mostly_lost = counts[:, taken == 0].sum() > counts.sum() / 2
+        if not taken.any() or (self.repeats is None and is_mostly_lost):
             raise DecodekitError(
                 f"only {taken.sum()} of {fewest} or more trials per session can be matched on "
                 f"{self._names}; name fewer columns under `match`",

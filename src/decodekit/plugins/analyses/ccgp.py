@@ -37,8 +37,9 @@ class Ccgp(Dichotomies):
 
     def nulls_in_words(self) -> list[str]:
         return [
-            "CCGP had to exceed two nulls, in which the held-out condition's class means were "
-            "given a random direction or its labels were permuted. Nothing was refitted, and their "
+            "CCGP had to exceed each of its nulls, in which the held-out condition's class means "
+            "were given a random direction, its labels were permuted or, if there were at least "
+            "1,000 ways to, its classes were renamed. Nothing was refitted, and the nulls' "
             "variance was doubled because conditions train each other's decoders."
         ]
 

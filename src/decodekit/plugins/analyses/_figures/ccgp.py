@@ -9,7 +9,12 @@ from decodekit import Plot, Results
 from decodekit.drawing import PALETTE, clipped, first_panels, panels, split
 from decodekit.plugins.analyses._figures.lines import by_analysis
 
-NULLS = {"geometry": ("random geometry", "#bbbbbb"), "labels": ("permuted labels", "#666666")}
+# Each with its words, its colour and the width of its bar.
+NULLS = {
+    "classes": ("renamed classes", "#dddddd", 13),
+    "geometry": ("random geometry", "#aaaaaa", 8),
+    "labels": ("permuted labels", "#555555", 3),
+}
 MOST_DICHOTOMIES = 40
 
 
@@ -27,7 +32,7 @@ def draw(results: Results) -> Iterator[Plot]:
         parts, note = first_panels(split(table, by), most=12 if is_over_time else 6)
         each = dict(split(held_out, by))
         count = min(MOST_DICHOTOMIES, table["dichotomy"].nunique()) if "dichotomy" in table else 1
-        size = (4.6, 2.9) if is_over_time else (7.5, 1.4 + 0.24 * count)
+        size = (4.6, 2.9) if is_over_time else (7.5, 1.6 + 0.24 * count)
         figure, all_axes = panels(len(parts), size, 2 if is_over_time else 1)
         metric = own.metric(str(label), table["metric"].iloc[0])
         for axes, (title, part) in zip(all_axes, parts, strict=True):
@@ -37,16 +42,19 @@ def draw(results: Results) -> Iterator[Plot]:
                 _side_by_side(axes, part, each[title] if metric.is_share else None)
             (axes.yaxis if is_over_time else axes.xaxis).set_label_text(f"CCGP: {metric.words}")
             axes.set_title(title)
-        figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+        figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
         caption = f"{label}: the score in held-out conditions, against the middle 95% of each null."
         if not is_over_time and "dichotomy" in table and table["dichotomy"].nunique() > count:
             caption += f" The best {count} dichotomies are drawn."
         yield Plot(f"ccgp-nulls-{label}", caption + note, figure)
 
 
+def _nulls(part: pd.DataFrame) -> list[tuple[pd.DataFrame, str, str, int]]:
+    return [(own, *look) for name, look in NULLS.items() if len(own := part[part["null"] == name])]
+
+
 def _over_time(axes: Any, part: pd.DataFrame) -> None:
-    for name, (words, colour) in NULLS.items():
-        null = part[part["null"] == name]
+    for null, words, colour, _ in _nulls(part):
         axes.fill_between(
             null["t_stop"], null["low"], null["high"], color=colour, alpha=0.5, lw=0, label=words
         )
@@ -58,8 +66,8 @@ def _side_by_side(axes: Any, part: pd.DataFrame, held_out: pd.DataFrame | None) 
     part = part.assign(dichotomy=part.get("dichotomy", "label"))
     best = part.groupby("dichotomy")["mean"].first().nlargest(MOST_DICHOTOMIES)
     place = pd.Series(range(len(best)), best.index)
-    for (name, (words, colour)), width in zip(NULLS.items(), (9, 3), strict=True):
-        null = part[part["null"] == name].set_index("dichotomy").loc[best.index]
+    for lines, words, colour, width in _nulls(part):
+        null = lines.set_index("dichotomy").loc[best.index]
         axes.hlines(place, null["low"], null["high"], color=colour, linewidth=width, label=words)
     if held_out is not None:
         y = held_out.assign(dichotomy=held_out.get("dichotomy", "label"))["dichotomy"].map(place)
