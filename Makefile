@@ -20,6 +20,7 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/everything.py
 	$(BIN)/python benchmarks/memory.py
 	$(BIN)/python benchmarks/continuous_scale.py
+	$(BIN)/python benchmarks/geometry.py
 
 reference: .venv/installed
 	$(BIN)/python -c 'from decodekit.report.reference import manual_page; print(manual_page(), end="")' > docs/reference.md

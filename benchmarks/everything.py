@@ -34,12 +34,20 @@ from decodekit.core.registry.discovery import installed
 
 SIZES = {"small": (192, 32, 10, 8), "large": (768, 80, 10, 8)}
 PARAMETERS = {"epochs": 3, "k": 16, "train": {"day": 0}, "test": {"day": 1}}
+OWN_PARAMETERS = {
+    "ccgp": {"across": "day"},
+    "shattering": {"conditions": ["y"]},
+    "populations": {"by": "area"},
+}
 DATASET = {
     "path": "data.npz",
     "data": "X",
     "axes": ["trial", "channel", "time"],
     "dt": 0.02,
-    "columns": {"trial": {"y": "y", "day": "day"}, "channel": {"rf_overlap": "overlap"}},
+    "columns": {
+        "trial": {"y": "y", "day": "day"},
+        "channel": {"rf_overlap": "overlap", "area": "area"},
+    },
     "label": "y",
     "period": 360,
 }
@@ -91,11 +99,14 @@ def resident(pid):
 def measure(plugin, size, folder):
     X, codes = simulated(*SIZES[size])
     X, y = X.astype(np.float32), 45 * codes
-    np.savez(folder / "data.npz", X=X, y=y, day=np.arange(len(y)) % 2, overlap=np.ones(X.shape[1]))
+    channels = {"overlap": np.ones(X.shape[1]), "area": np.arange(X.shape[1]) % 3}
+    np.savez(folder / "data.npz", X=X, y=y, day=np.arange(len(y)) % 2, **channels)
     wanted = PARAMETERS | (
         {"repeats": {"small": 10, "large": 100}[size]} if plugin.kind == "dataset" else {}
     )
     parameters = {key: value for key, value in wanted.items() if key in signature(plugin.load())}
+    if plugin.kind == "analysis" and plugin.name != "transfer":
+        parameters = OWN_PARAMETERS.get(plugin.name, {})
     spec = {"dataset": DATASET, "decoder": "lda", "cv": {"folds": 3}}
     key = "metrics" if plugin.kind == "metric" else plugin.kind
     (spec_file := folder / "spec.yaml").write_text(

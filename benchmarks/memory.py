@@ -38,6 +38,8 @@ VARIANTS = {
     "decorrnet, paper": {"denoiser": {"type": "decorrnet", "variant": "paper", "epochs": 1}},
     "whiten, sliding": {"denoiser": "whiten", "analysis": {"type": "sliding", "stride": 0.04}},
     "sliding, permutations": {"analysis": {"type": "sliding", "permutations": 20}},
+    "ccgp, permutations": {"analysis": {"type": "ccgp", "across": "day", "permutations": 100}},
+    "populations, shuffles": {"analysis": {"type": "populations", "by": "area", "shuffles": 20}},
 } | {
     f"{name}, permutations": {"decoder": name, "analysis": {"type": "score", "permutations": 100}}
     for name in ("lda", "ridge", "logistic", "svm", "pid", "max_correlation")
@@ -60,7 +62,8 @@ def write_data(folder, size):
 def write_arrays(folder, X, y):
     from everything import DATASET
 
-    np.savez(folder / "data.npz", X=X, y=y, day=np.arange(len(y)) % 2, overlap=np.ones(X.shape[1]))
+    channels = {"overlap": np.ones(X.shape[1]), "area": np.arange(X.shape[1]) % 3}
+    np.savez(folder / "data.npz", X=X, y=y, day=np.arange(len(y)) % 2, **channels)
     return DATASET | {"path": str(folder / "data.npz")}
 
 
@@ -103,6 +106,7 @@ WRITERS = {"arrays": write_arrays, "mne": write_mne, "rasters": write_rasters, "
 def specs(files):
     """For each plugin and variant, its spec at each size."""
     from common import is_for_classes
+    from everything import OWN_PARAMETERS
 
     from decodekit.core.basics.parameters import signature
     from decodekit.core.registry.discovery import installed
@@ -112,6 +116,8 @@ def specs(files):
     for plugin in filter(is_for_classes, installed().plugins):
         cls, entry = plugin.load(), {"type": plugin.name}
         entry |= {key: value for key, value in PARAMETERS.items() if key in signature(cls)}
+        if plugin.kind == "analysis" and plugin.name != "transfer":
+            entry = {"type": plugin.name} | OWN_PARAMETERS.get(plugin.name, {})
         if plugin.kind != "dataset":
             key = "metrics" if plugin.kind == "metric" else plugin.kind
             found[plugin.name] = {

@@ -30,6 +30,12 @@ PLAIN_ESTIMATORS = """
         }
 """
 
+OWN_PARAMETERS = {
+    "ccgp": {"across": "day", "permutations": 5},
+    "shattering": {"conditions": ["label", "day"]},
+    "populations": {"by": "area", "shuffles": 5},
+}
+
 
 def built_in(kind):
     return [plugin.name for plugin in installed().of_kind(kind) if plugin.package == "decodekit"]
@@ -42,6 +48,8 @@ def classifiers():
 def quick(kind, name):
     """Parameters that keep a plugin's fit short on tiny data."""
     wanted = {"epochs": 2, "k": 4, "train": {"day": 0}, "test": {"day": 1}}
+    if kind == "analysis" and name != "transfer":
+        return OWN_PARAMETERS.get(name, {})
     taken = signature(installed().find(kind, name).load())
     return {key: value for key, value in wanted.items() if key in taken}
 

@@ -4,6 +4,7 @@ import calibration
 import numpy as np
 import pytest
 from null_designs import DESIGNS, Design, randomised
+from question_designs import QUESTIONS
 from scipy.stats import binom
 
 
@@ -45,3 +46,9 @@ def test_randomised_labels_keep_their_power_and_accuracy():
     design = Design("", randomised(120, 3), "slow")
     shuffled, ours = np.mean([calibration.power(design, 0.15, seed) for seed in range(80)], axis=0)
     assert ours[0] > shuffled[0] - 0.15 and abs(ours[1] - shuffled[1]) < 0.01
+
+
+@pytest.mark.parametrize("position", range(len(QUESTIONS)))
+def test_questions_without_an_effect_get_few_false_answers(position):
+    question = list(QUESTIONS)[position]
+    assert sum(calibration.asked(question, seed) for seed in range(6)) <= most_alarms(6)

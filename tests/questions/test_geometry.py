@@ -72,7 +72,8 @@ def test_turning_keeps_the_centre_the_noise_and_the_size_of_the_code():
     X = (rng.normal(size=(90, 8, 2)) + rng.normal(size=(3, 8, 2))[y]) * rng.uniform(1, 9, (8, 1))
     rows = np.arange(90)
     turning = Turning(np.zeros(90, int), y, rows, range(200), 0)
-    turned = turning.tested(lambda some: X[None, some], rows, 8).reshape(200, *X.shape)
+    turned = np.hstack(list(turning.tested(lambda some: X[None, some], rows, 8)))
+    turned = turned.reshape(200, *X.shape)
 
     def parts(data):
         means = np.stack([data[y == k].mean(axis=0) for k in range(3)])
@@ -248,3 +249,17 @@ def test_a_bad_model_is_named(model, cause):
             {"analysis": {"type": "rsa", "models": {"m": model}}},
             data=gaussian(table={"x": np.arange(90) % 2}),
         )
+
+
+def test_codes_that_share_channels_but_not_their_layout_are_not_abstract():
+    rng = np.random.default_rng(3)
+    y, place = rng.integers(7, size=420), rng.integers(3, size=420)
+    X = rng.normal(size=(420, 60))
+    X[:, :2] += 3 * rng.normal(size=(21, 2))[3 * y + place]
+    results = run(
+        {"type": "ccgp", "across": "place", "permutations": 99},
+        dk.Trials(X, y, table={"place": place}),
+    )
+    widths = results.tables["ccgp_nulls"].set_index("null").eval("high - low")
+    assert widths["classes"] > 1.5 * widths["labels"]
+    assert line(results.summary)["p"] > 0.05 and results.plot("ccgp-nulls")

@@ -19,6 +19,7 @@ from decodekit.core.data.request import Request
 from decodekit.core.data.trials import Trials
 from decodekit.core.model.kinds import load_model
 from decodekit.core.registry.choice import Choice
+from decodekit.core.spec.spec import claimed
 from decodekit.core.stages.decoders import Decoder
 from decodekit.core.stages.regressors import Regressor
 from decodekit.errors import DecodekitError, FigureWarning
@@ -51,7 +52,7 @@ def example_trials(
         bin=0.05,
         period=180,
         table={"day": np.arange(len(codes)) % 2},
-        channels={"rf_overlap": np.ones(n_channels)},
+        channels={"rf_overlap": np.ones(n_channels), "area": np.arange(n_channels) % 2},
         simulated=True,
     )
 
@@ -62,6 +63,7 @@ class Subject:
     def __init__(self, kind: str, name: str, **parameters: Any) -> None:
         self.kind, self.entry = kind, {"type": name, **parameters}
         common = parameters.keys() & Request.model_fields.keys() if kind == "dataset" else set()
+        common -= claimed(name, parameters).keys() if common else set()
         self.request = Request(**{key: parameters.pop(key) for key in common})
         self.choice = Choice.of(kind, name, parameters)
         self.trials = example_trials()

@@ -32,7 +32,6 @@ from decodekit.io.limits import require
 
 STACK_VALUES = 2**21  # of features in one stack: enough to hide Python's overhead, and no more
 SCORE_VALUES = 2**25  # of targets and scores in one block of permutations
-TURNED_VALUES = 2**22  # of the test trials of one fold, in all draws of the geometric null
 WIDE_STACK = 16  # windows that are worth testing on all other windows at once
 PLAIN_WINDOWS = 8  # in one block that is fitted window by window
 FOLD_BLOCKS = 20  # leave-one-out need not write a file per trial
@@ -96,12 +95,9 @@ class Blocking:
         splitter = problem.splitter
         assert isinstance(splitter, HoldOutSplitter)
         split, truth = splitter.splits[0], _truth(problem, count)
-        n_tested = max(len(fold.test) for fold in split.folds)
-        widest = max(self.study.size(window).features for window in self.windows)
-        for offset, some in _pieces(truth, TURNED_VALUES // (n_tested * widest)):
-            n_windows = TURNED_VALUES // (n_tested * widest * len(some))
-            for first, windows in self._window_pieces(len(some), most=n_windows):
-                place: dict[str, Any] = self._of(number, problem) | {
+        for offset, some in _pieces(truth, LABELINGS):
+            for first, windows in self._window_pieces(len(some)):
+                place = self._of(number, problem) | {
                     "first_window": first,
                     "first_labeling": offset,
                 }
@@ -168,15 +164,12 @@ class Blocking:
         block.is_tuned, block.threadsafe = self.pipeline.is_tuned, self.pipeline.is_threadsafe
         return block
 
-    def _window_pieces(
-        self, n_labelings: int = 0, most: int | None = None
-    ) -> Iterator[tuple[int, Sequence[Window]]]:
+    def _window_pieces(self, n_labelings: int = 0) -> Iterator[tuple[int, Sequence[Window]]]:
         """Runs of equally wide windows, each with its position. No labelings: the true labels."""
         done = 0
         for _, group in groupby(self.windows, key=lambda window: window[1] - window[0]):
             alike = list(group)
-            size = self._windows_per_block(alike, n_labelings)
-            for first, piece in _pieces(alike, size if most is None else min(size, most)):
+            for first, piece in _pieces(alike, self._windows_per_block(alike, n_labelings)):
                 yield done + first, piece
             done += len(alike)
 

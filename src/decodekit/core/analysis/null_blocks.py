@@ -10,7 +10,7 @@ from decodekit.core.analysis.block import Block
 from decodekit.core.basics.fingerprint import digest
 from decodekit.core.evaluation.pipeline import Pipeline
 from decodekit.core.evaluation.study import Study
-from decodekit.core.evaluation.turning import Turning
+from decodekit.core.evaluation.turning import CHUNK_VALUES, Turning
 
 
 @dataclass(eq=False, kw_only=True)
@@ -26,9 +26,10 @@ class TurnedBlock(Block):
         return digest(super().identity, self.first_labeling)
 
     def memory(self, study: Study, pipeline: Pipeline) -> int:
-        tested = replace(study.size(self.windows[0]), trials=max(len(f.test) for f in self.folds))
-        turned = tested.bytes * self.n_labelings * (len(self.windows) if pipeline.is_stacked else 1)
-        return super().memory(study, pipeline) + 2 * turned
+        size = study.size(self.windows[0])
+        shifts = 32 * self.n_labelings * size.classes * size.features * len(self.windows)
+        one_fit = replace(self, labelings=None)
+        return Block.memory(one_fit, study, pipeline) + shifts + 8 * CHUNK_VALUES
 
     def null_scores(
         self, labelings: np.ndarray, study: Study, pipeline: Pipeline, shared: dict

@@ -4,7 +4,7 @@ Each fold gives a stack of predictions, W x V x P x m: training windows, test wi
 and test trials.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -91,18 +91,25 @@ class Fitter:
         # In step, so that the candidates share each fold's products.
         for fold, *readouts in zip(folds, *fits, strict=True):
             X_test = tested.take(fold.test, axis=1)
-            if self.turning:
-                X_test = self.turning.tested(
-                    partial(X.take, axis=1), fold.test, chain.info.n_channels
-                )
             if self.test_windows:
                 X_test = X_test.reshape(1, -1, X_test.shape[2])
             X_train = X.take(fold.train, axis=1) if self.keeps_weights else None
             self._show_stack(decoders[0], readouts[0], fold, windows, chain, X_train)
+            versions = partial(self._versions, X_test, partial(X.take, axis=1), fold, chain)
             yield [
-                self._read(decoder, readout, X_test, len(fold.test))
+                side_by_side(
+                    [self._read(decoder, readout, one, fold) for one in versions()], axis=1
+                )
                 for decoder, readout in zip(decoders, readouts, strict=True)
             ]
+
+    def _versions(
+        self, X_test: np.ndarray, read: Callable, fold: Fold, chain: Chain
+    ) -> Iterable[np.ndarray]:
+        """The test trials, W x trials x ..., or in their place the pieces of the geometric null."""
+        if not self.turning:
+            return [X_test]
+        return self.turning.tested(read, fold.test, chain.info.n_channels)
 
     def _features(self, pipeline: Pipeline, windows: Sequence[Window]) -> tuple[np.ndarray, Chain]:
         """W x trials x features, after the stages that need no fitting."""
@@ -114,9 +121,11 @@ class Fitter:
         by_window = trials.reshape(*X.shape[:2], *trials.shape[1:])
         return pipeline.decoder.example.features(by_window), chain
 
-    def _read(self, decoder: Decoder, readout: Readout, X_test: np.ndarray, m: int) -> Prediction:
+    def _read(
+        self, decoder: Decoder, readout: Readout, X_test: np.ndarray, fold: Fold
+    ) -> Prediction:
         scores = readout.decide(X_test)
-        scores = scores.reshape(len(scores), -1, m, *scores.shape[2:])
+        scores = scores.reshape(len(scores), -1, len(fold.test), *scores.shape[2:])
         return Prediction(
             self.study.target.decide(scores).swapaxes(2, 3),
             scores.swapaxes(2, 3) if "scores" in self.outputs else None,
@@ -152,29 +161,32 @@ class Fitter:
             return side_by_side(parts, axis=2)
         y = self.study.target.decode(labelings[0])
         chain, X_train = self.upstream(pipeline, window, fold, y)
-        tested = [
-            chain.transform(self._view(w, fold.test), y[fold.test])[:]
-            for w in self.test_windows or [window]
-        ]
-        X_test = np.concatenate(tested) if len(tested) > 1 else tested[0]
-        if self.turning:
-            (X_test,) = self.turning.tested(
-                lambda rows: chain.transform(self._view(window, rows), y[rows])[:][None],
-                fold.test,
-                chain.info.n_channels,
-            )
-            if chain.info.signed is False and not pipeline.has_stacked_decoder:
-                X_test = X_test.clip(min=0)  # the decoder may take roots or logarithms
-        decoder = self._decoder(pipeline, fold)
+
+        def passed(rows: np.ndarray, bins: Window = window) -> np.ndarray:
+            return chain.transform(self._view(bins, rows), y[rows])[:][None]
+
+        tested = [passed(fold.test, w) for w in self.test_windows or [window]]
+        X_test = np.concatenate(tested, axis=1) if len(tested) > 1 else tested[0]
+        versions, decoder = (
+            self._versions(X_test, passed, fold, chain),
+            self._decoder(pipeline, fold),
+        )
         if pipeline.has_stacked_decoder:
             features = decoder.features(X_train[:])[None]
             stack = Stack(features, [np.arange(len(fold.train))])
             readout = next(decoder.readouts(stack, labelings[:, fold.train], self.study.target))
             self._show_stack(decoder, readout, fold, [window], chain, features)
-            return self._read(decoder, readout, decoder.features(X_test)[None], len(fold.test))
+            parts = [
+                self._read(decoder, readout, decoder.features(X[0])[None], fold) for X in versions
+            ]
+            return side_by_side(parts, axis=1)
         decoder.fit(X_train, y[fold.train], chain.info)
         self.on_fit(fold, window, Fitted(chain, decoder, *self._weights(decoder, X_train)))
-        return self._predict(decoder, X_test, len(fold.test))
+        if self.turning and chain.info.signed is False:  # the decoder may take roots or logarithms
+            versions = (X.clip(min=0) for X in versions)
+        return side_by_side(
+            [self._predict(decoder, X[0], len(fold.test)) for X in versions], axis=1
+        )
 
     def _over_time(
         self, pipeline: Pipeline, fold: Fold, labelings: np.ndarray, bins: Bins

@@ -1,11 +1,13 @@
 """The geometric null of Bernardi and others (2020): a condition's code points anywhere."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from decodekit.core.basics.seeds import Purpose, derived_seed
+
+CHUNK_VALUES = 2**20  # of the turned trials that are decoded at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +26,8 @@ class Turning:
 
     def tested(
         self, read: Callable[[np.ndarray], np.ndarray], test: np.ndarray, n_channels: int
-    ) -> np.ndarray:
-        """W x (draws x test trials) x ..., of the trials that `read` gives as W x trials x ...."""
+    ) -> Iterator[np.ndarray]:
+        """W x (some draws x test trials) x ..., of trials that `read` gives as W x trials x ...."""
         condition = self.conditions[test[0]]
         rows = self.rows[self.conditions[self.rows] == condition]
         X, (_, labels) = read(rows), np.unique(self.labels[rows], return_inverse=True)
@@ -34,13 +36,13 @@ class Turning:
         shape = len(self.draws), n_channels, (labels.max() + 1) * by_channel.shape[3]
         seed = derived_seed(self.seed, Purpose.TURNING, condition, self.draws.start)
         directions = np.random.default_rng(seed).standard_normal(shape, np.float32)
+        shifts = np.stack([_shifts(one, labels, directions).astype(X.dtype) for one in by_channel])
         at = np.searchsorted(rows, test)
-        turned = np.empty((len(X), len(self.draws), len(test), *by_channel.shape[2:]), X.dtype)
-        for window, out in zip(by_channel, turned, strict=True):
-            shifts = _shifts(window, labels, directions).astype(X.dtype)
-            shifts.take(labels[at], axis=1, out=out, mode="clip")
-            out += window[at]
-        return turned.reshape(len(X), -1, *X.shape[2:])
+        tested, step = by_channel[:, None, at], max(1, CHUNK_VALUES // X[:, at].size)
+        for first in range(0, len(self.draws), step):
+            turned = shifts[:, first : first + step].take(labels[at], axis=2)
+            turned += tested
+            yield turned.reshape(len(X), -1, *X.shape[2:])
 
 
 def _shifts(X: np.ndarray, labels: np.ndarray, directions: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 
 from decodekit.errors import listing
 
-_NUMBERS = re.compile(r"\d+(?:[.,] ?\d+)*")
+_NUMBERS = re.compile(r"(?<![^ (])-?\d+(?:[.,] ?\d+)*\b")  # but not those within a name
 
 
 def notes_of(record: dict[str, Any]) -> list[str]:

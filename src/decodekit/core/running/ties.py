@@ -8,8 +8,10 @@ from decodekit.core.data.columns import is_numeric, is_ragged
 from decodekit.core.evaluation.study import Study
 from decodekit.errors import listing
 from decodekit.numerics.classes import codes_of
+from decodekit.numerics.runs import run_starts
 
 STRONG = 0.5  # Cramér's V: of two equal classes, agreement in three trials of four
+PERFECT = 1 - 1e-9
 LUCK = 1e-3  # the p value below which a tie is named
 MOST_VALUES = 20  # numbers with more are cut into ranges, and text with more is no condition
 RANGES = 4
@@ -29,10 +31,11 @@ def on_tied_columns(study: Study) -> list[str]:
         if name in known or (codes := _conditions(values)) is None:
             continue
         strength = _strength(*(each[codes >= 0] for each in (target.encoded, codes, weights)))
-        is_the_label = strength > 1 - 1e-9 and (
+        is_the_label = strength > PERFECT and (
             name in SAME_AS_LABEL or (not request.label and np.array_equal(values, target.values))
         )
-        if strength >= STRONG and not is_the_label:
+        numbers_blocks = strength > PERFECT and len(run_starts(codes)) == len(set(codes))
+        if strength >= STRONG and not (is_the_label or numbers_blocks):
             ties[name] = strength
     if not ties:
         return []

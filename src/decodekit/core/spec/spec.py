@@ -189,7 +189,7 @@ class Spec:
             given = own | ({"path": str(path)} if path else {})
             if path and "type" not in given:
                 given["type"] = type_for(path, given.keys() - {"name"})
-            given |= _claimed(given.get("type"), entry)
+            given |= claimed(given.get("type"), entry)
             request = self._request(entry, given)
             choice = _choice("dataset", given, varied, location, also=list(Request.model_fields))
             if choice is None:
@@ -207,7 +207,7 @@ class Spec:
         return Request(**validated(Request, common))
 
 
-def _claimed(type_: Any, entry: dict) -> dict:
+def claimed(type_: Any, entry: dict) -> dict:
     """The keys of every dataset that this plugin has a parameter for, and may keep."""
     if not isinstance(type_, str) or not entry.keys() & CLAIMABLE:
         return {}

@@ -10,16 +10,16 @@ from decodekit.core.splitting.grouping import Grouping, group_strata
 def at_most(counts: Any, rows: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
     """At random, no more than `counts` of a stratum: one number, or one for each."""
     rng, limits = np.random.default_rng(seed), np.broadcast_to(counts, strata.max() + 1)
-    kept = [
-        rng.permutation(rows[strata[rows] == stratum])[: limits[stratum]]
-        for stratum in np.unique(strata[rows])
-    ]
-    return rows[np.isin(rows, np.concatenate(kept))] if kept else rows
+    own, is_kept = strata[rows], np.zeros(len(rows), bool)
+    for stratum in np.flatnonzero(np.bincount(own)):
+        is_kept[rng.permutation(np.flatnonzero(own == stratum))[: limits[stratum]]] = True
+    return rows[is_kept]
 
 
 def equally_many(rows: np.ndarray, strata: np.ndarray, seed: int, tolerance: float) -> np.ndarray:
     """As many of each stratum as the smallest has, if any has over `tolerance` times that."""
-    sizes = np.unique(strata[rows], return_counts=True)[1]
+    sizes = np.bincount(strata[rows])
+    sizes = sizes[sizes > 0]
     if not len(rows) or sizes.max() <= tolerance * sizes.min():
         return rows
     return at_most(sizes.min(), rows, strata, seed)

@@ -50,7 +50,11 @@ def clustering(sequence: np.ndarray) -> float:
         return 0.0
     # In a random order of fixed counts, a label makes its own kind a little rarer elsewhere.
     expected = -(1 - (shares**2).sum()) / (n - 1)
-    agreements = np.array([_agreement(sequence, lag).sum() for lag in lags.tolist()])
+    # The sums of `_agreement`, with the shares' part for all lags at once.
+    same = np.array([np.count_nonzero(sequence[:-lag] == sequence[lag:]) for lag in lags.tolist()])
+    so_far = np.concatenate([[0], shares[sequence].cumsum()])
+    by_shares = so_far[n - lags] + so_far[n] - so_far[lags] - (n - lags) * (shares @ shares)
+    agreements = same - by_shares
     excess = agreements - (n - lags) * expected
     weights = np.exp(-lags / np.array(MEMORIES)[:, None])
     return float((weights @ excess / np.sqrt(weights**2 @ (n - lags) * variance)).max())

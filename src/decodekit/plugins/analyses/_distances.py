@@ -46,12 +46,13 @@ class Contrasts(LinearDecoder):
 
 
 def _class_means(stack: Stack, labelings: Labelings) -> Iterator[LinearReadout]:
+    first = stack.X[:, :1]
+    X, members = stack.X - first, labelings.members  # changes no distance, and spares precision
     for train in stack.trains:
-        X = stack.X.take(train, axis=1)
-        centre = X.mean(axis=1, keepdims=True)  # changes no distance, and spares precision
-        sizes = labelings.sizes(train).reshape(-1, 1).clip(min=1)
-        weights = transposed(labelings.members[:, train] @ (X - centre) / sizes)
-        offsets = -(centre @ weights).reshape(len(X), *labelings.shape)
+        shares = np.zeros_like(members)
+        shares[:, train] = members[:, train] / labelings.sizes(train).reshape(-1, 1).clip(min=1)
+        weights = transposed(shares @ X)
+        offsets = -(first @ weights).reshape(len(X), *labelings.shape)
         yield LinearReadout(weights.reshape(*weights.shape[:2], *labelings.shape), offsets)
 
 
