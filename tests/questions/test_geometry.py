@@ -263,3 +263,21 @@ def test_codes_that_share_channels_but_not_their_layout_are_not_abstract():
     widths = results.tables["ccgp_nulls"].set_index("null").eval("high - low")
     assert widths["classes"] > 1.5 * widths["labels"]
     assert line(results.summary)["p"] > 0.05 and results.plot("ccgp-nulls")
+
+
+def test_dichotomies_take_other_metrics_and_a_balance_of_their_own_columns_or_others():
+    trials = planted(600, b=4, agreement=0.8)
+    trials.table["c"] = np.random.default_rng(1).integers(2, size=600)
+    analyses = [{"type": kind, "conditions": ["a", "c"]} for kind in ("shattering", "ccgp")]
+    plain, balanced = (
+        run(analyses, trials, metrics=["auc"], cv={"balance": columns}).summary.query(
+            "metric == 'auc' and dichotomy == 'a'"
+        )["mean"]
+        for columns in (["c"], ["b", "c"])
+    )
+    assert (plain > 0.7).all() and (balanced < 0.6).all()
+
+
+def test_rsa_refuses_folds_of_one_trial():
+    with pytest.raises(dk.DecodekitError, match="use fewer `folds`"):
+        dk.validate({"analysis": "rsa", "cv": {"folds": "loo"}}, data=gaussian())

@@ -140,3 +140,14 @@ def test_stacked_shuffles_equal_those_that_are_fitted_one_by_one():
 def test_one_group_is_refused_with_the_counts():
     with pytest.raises(dk.DecodekitError, match=r"area has A \(24\)"):
         dk.validate({"decoder": "lda", "analysis": BY_AREA}, data=areas([1, 1], [24, 0]))
+
+
+def test_groups_are_compared_for_a_continuous_target():
+    given = areas([0, 0], [8, 12])
+    trials = dk.Trials(
+        given.data, target=given.data[:, :8].sum(axis=(1, 2)), channels=given.channels
+    )
+    found = line(
+        dk.run({"decoder": "ridge", "analysis": BY_AREA}, data=trials).summary, "r2_difference"
+    )
+    assert found["mean"] > 0.9 and found["p"] < 0.05

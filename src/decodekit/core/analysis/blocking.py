@@ -234,7 +234,7 @@ def _pieces(items: Any, most: int) -> Iterator[tuple[int, Any]]:
 
 
 def _truth(problem: Problem, count: int) -> np.ndarray:
-    return np.broadcast_to(problem.target.encoded, (count, len(problem.target.encoded)))
+    return np.broadcast_to(problem.target.encoded, (count, *problem.target.encoded.shape))
 
 
 def _null(splitter: Splitter, count: int) -> Null:

@@ -131,8 +131,9 @@ class CrossValidated(Analysis):
     def _scorer(self, study: Study, pipeline: Pipeline, metrics: Metrics) -> Scorer:
         given = self._given_outputs(study, pipeline)
         if (key := (study, given, metrics)) not in self._made:
-            target = self.posed(study)[0].target
-            self._made[key] = metrics.scorer(target, given, self._first_splits(study))
+            target, splitters = self.posed(study)[0].target, self.splitters(study)
+            alike = [s for s in splitters if np.array_equal(s.target.strata, target.strata)]
+            self._made[key] = metrics.scorer(target, given, [one.splits[0] for one in alike])
         return self._made[key]
 
     def _demands(self, study: Study, pipeline: Pipeline) -> Demands:

@@ -38,7 +38,7 @@ class Metrics:
 
     @classmethod
     def only(cls, label: str, metric: type[Metric]) -> Self:
-        return cls((Choice(installed().stand_in("metric", metric), metric, label, {}),))
+        return cls((), (Choice(installed().stand_in("metric", metric), metric, label, {}),))
 
     def scorer(
         self, target: Target, given: Collection[Output], splits: Sequence[Split]

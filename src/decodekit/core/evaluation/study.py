@@ -131,13 +131,18 @@ class Study:
         labels: one for each trial, in place of the dataset's.
         hold_out: test each condition in turn, after training on the others.
         """
-        target: Any = self._basis.target
-        if labels is not None:
-            classes, encoded = np.unique(labels, return_inverse=True)
-            target = replace(target, classes=classes, encoded=encoded, period=None)
         names = in_words(conditions)
+        target: Any = self._basis.target if labels is None else self._relabelled(labels, names)
         basis = replace(self._basis, target=target.within(names))
         return Problem(HoldOutSplitter(basis, codes_of(names)) if hold_out else Splitter(basis))
+
+    def _relabelled(self, labels: np.ndarray, conditions: np.ndarray) -> Classes:
+        """Balanced for those columns of `cv.balance` that a label and condition leave open."""
+        columns = self.conditions(self.cv.balanced_columns, "balance")
+        cells = crossed(labels, conditions)
+        is_open = columns.groupby(cells).nunique().max() > 1
+        target = Classes(*np.unique(labels, return_inverse=True))
+        return target.within(in_words(columns.loc[:, is_open])) if is_open.any() else target
 
     def conditions(self, columns: Sequence[str], key: str) -> pd.DataFrame:
         """Trial columns that have one value in every trial; errors point at `key`."""

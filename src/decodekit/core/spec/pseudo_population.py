@@ -191,10 +191,13 @@ class _Pool:
     def _names(self) -> str:
         return listing(name.strip() for name in self.conditions)
 
+    def _listed(self, which: Any = slice(None)) -> str:
+        return listing("|".join(map(spelled, row)) for row in self.conditions[which].to_numpy())
+
     def _drop(self, unwanted: Any, reason: str) -> None:
         if unwanted.all():
             most = self._counts().min(axis=1).max()
-            message = f"every session {reason}; the best has {most} of each"
+            message = f"every session {reason}; the best has {most} of each of {self._listed()}"
             raise DecodekitError(message, key="repeats" if self.repeats else "match")
         marked = list(zip(self.sessions, unwanted, strict=True))
         lost = (id_ for one, is_out in marked if is_out for id_ in one.trials.channels.index)
@@ -215,8 +218,8 @@ class _Pool:
             f"were matched on {self._names}, from {len(recorded)} sessions with {min(recorded)} to "
             f"{max(recorded)} trials"
         ]
-        if lost := ["|".join(map(spelled, row)) for row in self.conditions[taken == 0].to_numpy()]:
-            notes.append(f"left out, as some sessions lack them: {listing(lost)}")
+        if not taken.all():
+            notes.append(f"left out, as some sessions lack them: {self._listed(taken == 0)}")
         own = (note for session in self.sessions for note in session.trials.notes)
         return *notes, *dict.fromkeys(own)
 

@@ -92,8 +92,9 @@ class Rasters(Dataset):
             if not all(site.labels.equals(own[0].labels) for site in own):
                 message = f"the sites {listing(channels.index[at])} do not have the same trials"
                 raise DecodekitError(message, key="together")
+            rasters = [one.data[:, None, one.onset - before : one.onset + after] for one in own]
             sessions[name] = Trials(
-                np.stack([one.data[:, one.onset - before : one.onset + after] for one in own], 1),
+                np.hstack(rasters) if len(rasters) > 1 else rasters[0],  # one needs no copy
                 bin=self.dt,
                 start=-before * self.dt,
                 table=own[0].labels,
