@@ -145,8 +145,8 @@ class _Pool:
             start=parts[0].start,
             kind=parts[0].kind,
             period=parts[0].period,
-            table=_implied(parts, picks).assign(**table),
-            channels=pd.concat([_channels(session) for session in self.sessions]),
+            table=_with_implied(table, parts, picks),
+            channels=_channels(self.sessions),
             ordered=False,
             simultaneous=False,
             confound=self._confound(picks),
@@ -235,31 +235,33 @@ def _conditions(name: str, trials: Trials, match: Sequence[str]) -> pd.DataFrame
     return pd.DataFrame(columns)
 
 
-def _implied(parts: list[Trials], picks: list[np.ndarray]) -> pd.DataFrame:
-    """The columns on which the paired trials agree anyway."""
-    tables = [
-        p.table.iloc[rows].reset_index(drop=True) for p, rows in zip(parts, picks, strict=True)
-    ]
-    first = tables[0]
-    return first[
-        [
-            name
-            for name, values in first.items()
-            if not is_ragged(values) and all(values.equals(table.get(name)) for table in tables)
-        ]
-    ]
+def _with_implied(
+    table: pd.DataFrame, parts: list[Trials], picks: list[np.ndarray]
+) -> pd.DataFrame:
+    """With the other columns on which the paired trials agree anyway."""
+    for name in parts[0].table.columns.difference(table.columns, sort=False):
+        picked = (
+            part.table[name].iloc[rows].reset_index(drop=True) if name in part.table else None
+            for part, rows in zip(parts, picks, strict=True)
+        )
+        first: Any = next(picked)
+        if not is_ragged(first) and all(map(first.equals, picked)):
+            table[name] = first
+    return table
 
 
-def _channels(session: _Session) -> pd.DataFrame:
-    trials = session.trials
-    within = ""
-    if not trials.simultaneous:
-        within = "/" + pd.Index(trials.channels.get("session", trials.channels.index)).astype(str)
-    added = {"session": session.name + within} | (
-        {"subject": trials.subject} if trials.subject else {}
-    )
-    own = {name: f"own_{name}" for name in added if trials.simultaneous}
-    return trials.channels.rename(columns=own).assign(**added)
+def _channels(sessions: list[_Session]) -> pd.DataFrame:
+    """With the columns `session` and `subject`. The files' own get `own_` before those names."""
+    table, names, subjects = pd.concat([one.trials.channels for one in sessions]), [], []
+    for session in sessions:
+        trials, own = session.trials, session.trials.channels
+        if trials.simultaneous:
+            names += [session.name] * len(own)
+        else:
+            names += [f"{session.name}/{part}" for part in own.get("session", own.index)]
+        subjects += [trials.subject] * len(own)
+    added = {"session": names} | ({"subject": subjects} if any(subjects) else {})
+    return table.rename(columns={name: f"own_{name}" for name in added}).assign(**added)
 
 
 def _refuse_unlike(sessions: Mapping[str, Trials]) -> None:

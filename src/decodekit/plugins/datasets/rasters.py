@@ -100,8 +100,10 @@ class Rasters(Dataset):
                 table=own[0].labels,
                 channels=channels.iloc[at],
             )
-        kind: Any = "counts" if all(s.kind == "counts" for s in sessions.values()) else "continuous"
-        return {name: replace(one, kind=kind) for name, one in sessions.items()}
+        if any(one.kind == "continuous" for one in sessions.values()):
+            for one in sessions.values():
+                one.kind = "continuous"
+        return sessions
 
 
 @dataclass

@@ -33,7 +33,7 @@ def draw(results: Results) -> Iterator[Plot]:
         each = dict(split(held_out, by))
         count = min(MOST_DICHOTOMIES, table["dichotomy"].nunique()) if "dichotomy" in table else 1
         size = (4.6, 2.9) if is_over_time else (7.5, 1.6 + 0.24 * count)
-        figure, all_axes = panels(len(parts), size, 2 if is_over_time else 1)
+        figure, all_axes = panels(len(parts), size, 2 if is_over_time else 1, sharex=True)
         metric = own.metric(str(label), table["metric"].iloc[0])
         for axes, (title, part) in zip(all_axes, parts, strict=True):
             if is_over_time:
