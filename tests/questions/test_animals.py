@@ -235,3 +235,15 @@ def test_a_readers_own_subject_key_stays_its_own(install):
         """,
     )
     assert (dk.load("lab", subject=3).data == 3).all()
+
+
+def test_named_entries_are_groups_only_if_they_have_several_sessions():
+    def means_of(*entries):
+        dataset = [
+            {"type": "sim_gaussian", "name": name} | keys
+            for name, keys in zip("ab", entries, strict=True)
+        ]
+        return dk.run(SPEC | {"dataset": dataset}).tables["group"]["dataset"].unique().tolist()
+
+    assert means_of({"seed": {"each": [0, 1]}}, {"seed": {"each": [2, 3]}}) == ["a", "b"]
+    assert means_of({"seed": 0}, {"seed": 1}) == ["all"]

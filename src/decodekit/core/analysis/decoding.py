@@ -83,7 +83,7 @@ class Decoding(CrossValidated):
 
     def notes(self, study: Study, pipeline: Pipeline) -> list[str]:
         notes = super().notes(study, pipeline) + self.scorer(study, pipeline).notes
-        if self.permutations and 1 / (self.permutations + 1) > ALPHA:
+        if self.permutations and (1 + self.two_sided) / (self.permutations + 1) > ALPHA:
             notes.append(f"With {self.permutations} permutations, p cannot reach {ALPHA}.")
         for problem in filter(self._is_tested, self.posed(study)):
             notes += notes_on_null(problem.splitter, self.permutations)
@@ -124,12 +124,12 @@ class Decoding(CrossValidated):
             details, of_stages = detail_tables(found[i].study, fitted)
             details |= self._tables(problem, found[i], demands, test(self.correction)[i])
             if self.finds_onset:
-                why_not = (
-                    "drift may explain it" if problem.splitter.confound else "needs `permutations`"
+                by_maximum = (
+                    test("max")[i, 1].ravel() if scored[i].nulls else _why_untested(problem)
                 )
-                p = test("max")[i, 1].ravel() if scored[i].nulls else why_not
-                summary, scorer = details["summary"], demands.scorer
-                details["latency"] = latency(summary, scorer, p, two_sided=self.two_sided)
+                details["latency"] = latency(
+                    details["summary"], demands.scorer, by_maximum, two_sided=self.two_sided
+                )
             for gathered, new in ((tables, details), (stage_tables, of_stages)):
                 for name, table in new.items():
                     gathered[name].append(prefixed(table, problem.names))
@@ -174,3 +174,7 @@ class Decoding(CrossValidated):
         outputs = given if evidence else given & scorer.outputs
         test_windows = tuple(self.test_windows(study))
         return Demands(scorer, test_windows, outputs, self.keeps_weights(study), evidence)
+
+
+def _why_untested(problem: Problem) -> str:
+    return "drift may explain it" if problem.splitter.confound else "needs `permutations`"

@@ -10,11 +10,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from decodekit.core.basics.fingerprint import canonical, digest
+from decodekit.core.basics.fingerprint import canonical
 from decodekit.core.basics.seeds import Purpose, derived_seed
 from decodekit.core.basics.units import tidy, whole_bins
 from decodekit.core.data.columns import UnknownColumn
 from decodekit.core.data.filters import Filters, matching
+from decodekit.core.data.identity import fingerprint_of
 from decodekit.core.data.info import Info, TargetKind
 from decodekit.core.data.recording import Bins
 from decodekit.core.data.size import Size
@@ -36,7 +37,6 @@ from decodekit.core.splitting.splitter import Splitter
 from decodekit.core.splitting.transfer import TransferSplitter
 from decodekit.errors import DecodekitError, Unsuitable, listing
 from decodekit.numerics.classes import codes_of
-from decodekit.numerics.runs import run_starts
 
 Window = tuple[int, int]  # the first bin, and the one after the last
 
@@ -64,11 +64,11 @@ class Study:
     seed: int
     varied: Varied  # the alternatives of `each` that it took, those of its dataset too
     device: str = "cpu"
+    labelled_by: Sequence[str] = ()  # the columns of its label
     needs_null: bool = False  # its scores will be tested across sessions against what drift gives
 
     def __post_init__(self) -> None:
         self.target = _target_of(self.trials)
-        self._labelled_by = self.source.request.labels if self.source else []
         self.whole: Window = 0, self.trials.data.shape[2]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -89,7 +89,7 @@ class Study:
     @cached_property
     def _basis(self) -> Basis:
         with self._explaining_lost_columns():
-            return Basis.of(self.trials, self.target, self.cv, self.seed, self._labelled_by)
+            return Basis.of(self.trials, self.target, self.cv, self.seed, self.labelled_by)
 
     @property
     def target_kind(self) -> TargetKind:
@@ -168,9 +168,7 @@ class Study:
 
     def among(self, rows: np.ndarray) -> Self:
         """The study of these trials alone."""
-        some = replace(self, trials=self.trials.among(rows))
-        some._labelled_by = self._labelled_by  # a worker's study has no source
-        return some
+        return replace(self, trials=self.trials.among(rows))
 
     def seed_for(self, *purpose: int) -> int:
         """A seed that follows from the spec's, and differs with these numbers."""
@@ -189,7 +187,7 @@ class Study:
 
     @cached_property
     def fingerprint(self) -> str:
-        return _fingerprint(self.trials)
+        return fingerprint_of(self.trials)
 
     def info(self, window: Window, rows: np.ndarray | None = None) -> Info:
         """What stages are told about these bins of these trials."""
@@ -305,20 +303,3 @@ def _target_of(trials: Trials) -> Target:
             f"`label` is required, or `target` for numbers. Columns: {listing(trials.table)}"
         )
     return Classes.of(trials.labels, trials.period)
-
-
-def _fingerprint(trials: Trials) -> str:
-    """A hash of everything in `trials` that can change a result."""
-    facts = [trials.bin, trials.start, trials.kind, trials.period, bool(trials.ordered)]
-    table = trials.table
-    if isinstance(trials, Bins):  # the columns other than time are the same throughout a segment
-        table = table.iloc[run_starts(trials.segments)]
-    tables = [_table_text(table), _table_text(trials.channels)]
-    parts: list = [trials.data, trials.labels, trials.onsets, facts, trials.simultaneous, *tables]
-    if trials.target is not None:
-        parts += [trials.target, trials.outputs, getattr(trials, "segments", None)]
-    return digest(*parts)
-
-
-def _table_text(table: pd.DataFrame) -> str:
-    return repr([table.index.tolist(), *((name, c.tolist()) for name, c in table.items())])

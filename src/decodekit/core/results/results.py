@@ -85,15 +85,12 @@ class Results:
         Each has its mean's `dataset`, and a number for its `session`.
         """
         summary, members = self.summary, self.cores_table("sessions")
-        if members is None:
+        if members is None or not (is_own := members["analysis"] == analysis).any():
             return summary[:0].assign(session=0)
-        members = members[members["analysis"] == analysis]
-        keys = [name for name in self.naming(members) if members[name].notna().any()]
-        members = members[[*keys, "mean_in"]].assign(session=range(len(members)))
-        lines = (
-            summary.merge(members, on=keys) if keys else summary[:0].assign(session=0, mean_in="")
-        )
-        return lines.assign(dataset=lines.pop("mean_in"))
+        keys = [name for name in self.naming(members) if members.loc[is_own, name].notna().any()]
+        members = members.loc[is_own, [*keys, "mean_in"]].rename_axis("session").reset_index()
+        lines = summary.merge(members, on=keys)
+        return lines.drop(columns="mean_in").assign(dataset=lines["mean_in"])
 
     def naming(self, table: pd.DataFrame) -> list[str]:
         """The columns of `table` that say which row of the spec a line belongs to."""

@@ -43,21 +43,19 @@ def metrics_record(rows: list[Row], facts: Facts) -> dict[str, Any]:
         listed = [
             one.label for one in rows[0].study.metrics.listed if scored and one.label in known
         ]
+        by_scorers = {
+            n for r in scored for n in r.analysis.example.scorer(r.study, r.pipeline).choices
+        }
+        nulls = (words for row in scored for words in row.analysis.example.nulls_in_words())
         record[label] = {
             "shown": _shown(scored, listed, known) if scored else [],
             "listed": listed,
-            "own": [name for name in known if scored and name not in _scorers_metrics(scored)],
-            "nulls": list(
-                {n: None for r in scored for n in r.analysis.example.nulls_in_words()} or [""]
-            ),
+            "own": [name for name in known if scored and name not in by_scorers],
+            "nulls": list(dict.fromkeys(nulls)) or [""],
             "two_sided": any(row.analysis.example.two_sided for row in scored),
             "facts": [asdict(one) for one in known.values()],
         }
     return jsonable(record)
-
-
-def _scorers_metrics(rows: list[Row]) -> set[str]:
-    return {n for row in rows for n in row.analysis.example.scorer(row.study, row.pipeline).choices}
 
 
 def _shown(rows: list[Row], listed: list[str], known: dict[str, MetricFacts]) -> list[str]:

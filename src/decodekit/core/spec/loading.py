@@ -55,7 +55,8 @@ class Loader:
                 with self._skipping(source):
                     with spec.document.at(source.location, which):
                         rows, taken = as_rows(trials), source.varied | varied
-                        study = Study(rows, source, spec.metrics, cv, seed, taken, device)
+                        labels = source.request.labels
+                        study = Study(rows, source, spec.metrics, cv, seed, taken, device, labels)
                     with spec.document.at(("cv",), which):
                         study.splitter  # noqa: B018 - checks `group_by` and `balance`
                     studies.append(study)

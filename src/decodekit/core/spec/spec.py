@@ -184,7 +184,6 @@ class Spec:
         if "path" in own:
             paths, is_glob = files_of(own["path"], self.document.folder)
         stems = [path.stem for path in paths if path]
-        group = _name(own, "") if is_glob or any(key.endswith(".path") for key in varied) else ""
         for path in paths:
             given = own | ({"path": str(path)} if path else {})
             if path and "type" not in given:
@@ -198,7 +197,9 @@ class Spec:
             if path and is_glob:
                 tail = path.stem if stems.count(path.stem) == 1 else path.as_posix()
                 label = f"{label}/{tail}" if "name" in own else tail
-            yield Source(choice, request, label, varied, location, group)
+            source = Source(choice, request, label, varied, location)
+            has_several = is_glob or any(map(source.varies_recording, varied.keys() - {"dataset"}))
+            yield replace(source, group=_name(own, "")) if has_several else source
 
     def _request(self, entry: dict, own: dict) -> Request:
         common = {key: value for key, value in entry.items() if key not in own}

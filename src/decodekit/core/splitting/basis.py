@@ -1,5 +1,6 @@
 """What all splitters of a study share, and which keys of `cv` suit its target."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -35,7 +36,9 @@ class Basis:
     pace: Pace | None = None
 
     @classmethod
-    def of(cls, trials: Trials, target: Target, cv: Cv, seed: int, labelled_by: list[str]) -> Self:
+    def of(
+        cls, trials: Trials, target: Target, cv: Cv, seed: int, labelled_by: Sequence[str]
+    ) -> Self:
         """`labelled_by` names the label's own columns."""
         _refuse_unsuited_keys(trials, target, cv)
         if cv.balanced_columns and isinstance(target, Classes):

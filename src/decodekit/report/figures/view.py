@@ -33,17 +33,9 @@ class View:
 
     def sessions(self, lines: pd.DataFrame) -> pd.DataFrame:
         """The single sessions behind these lines of the table, with the `line` of each."""
-        keys = [
-            n
-            for n in (*self.results.naming(lines), *self.others, *self.axes)
-            if lines[n].notna().any()
-        ]
-        means = lines[keys].assign(line=range(len(lines)))
-        return (
-            self._sessions.merge(means, on=keys)
-            if len(self._sessions)
-            else self._sessions.assign(line=0)
-        )
+        names = *self.results.naming(lines), *self.others, *self.axes
+        keys = [name for name in names if lines[name].notna().any()]
+        return self._sessions.merge(lines[keys].assign(line=range(len(lines))), on=keys)
 
     @cached_property
     def _sessions(self) -> pd.DataFrame:
