@@ -17,7 +17,7 @@ from common import show
 from joblib import Parallel, delayed
 from null_designs import DESIGNS, Design, randomised
 from panel import FOLDS, panel, subset
-from question_designs import QUESTIONS
+from question_designs import BEYOND_THE_NULL, QUESTIONS
 
 import decodekit as dk
 
@@ -88,11 +88,11 @@ def false_positives(simulate, count, designs):
 
 
 def asked(question, seed):
-    return QUESTIONS[question](np.random.default_rng(seed))
+    return (QUESTIONS | BEYOND_THE_NULL)[question](np.random.default_rng(seed))
 
 
 def false_answers(count, chosen):
-    for position, question in enumerate(QUESTIONS):
+    for position, question in enumerate(QUESTIONS | BEYOND_THE_NULL):
         if str(position) in chosen or not chosen:
             yield {"design": question, "false positives": percent(asked, count, question)}
 

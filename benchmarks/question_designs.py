@@ -115,11 +115,12 @@ def ccgp_of_counts(rng):
     )
 
 
-def ccgp_in_a_subspace(rng):
-    y, place = rng.integers(7, size=420), rng.integers(3, size=420)
-    X = noise(rng, 420)
-    X[:, :4] += code(rng, 3 * y + place, 1.5)[:, :4]
-    return tested(rng, X, y, {"type": "ccgp", "across": "place"}, table={"place": place})
+def ccgp_on_few(rng, n, classes, places, channels, size, **keys):
+    """Unrelated codes, all on the same few channels."""
+    y, place = rng.integers(classes, size=n), rng.integers(places, size=n)
+    X = noise(rng, n)
+    X[:, :channels] += code(rng, places * y + place, size)[:, :channels]
+    return tested(rng, X, y, {"type": "ccgp", "across": "place"} | keys, table={"place": place})
 
 
 def dichotomies(rng, type_, cells, drift):
@@ -193,6 +194,7 @@ def alternatives(rng, key):
 
 
 TWO, SUSTAINED = randomised(200), {"bins": 6, "cells": 0.2}
+TWO_BY_TWO = partial(ccgp_on_few, n=200, classes=2, places=2, size=1.0)
 QUESTIONS = {
     "`balance`: only the confound is coded": partial(
         balanced, sides=randomised(300), errors=some_errors, drift="none"
@@ -222,7 +224,12 @@ QUESTIONS = {
         ccgp, labels=TWO, analysis={"width": 0.1, "correction": "cluster"}, **SUSTAINED
     ),
     "the same, of spike counts": ccgp_of_counts,
-    "the same, 7 classes in 3 conditions on 4 channels": ccgp_in_a_subspace,
+    "the same, 7 classes in 3 conditions on 4 channels": partial(
+        ccgp_on_few, n=420, classes=7, places=3, channels=4, size=1.5
+    ),
+    "the same, 2 classes on 3 channels, `keep_selectivity`": partial(
+        TWO_BY_TWO, channels=3, keep_selectivity=True
+    ),
     "the same, any of 3 dichotomies": partial(dichotomies, type_="ccgp", cells=0.4, drift="none"),
     "`shattering`: any of 3, 80% blocks, drift": partial(
         dichotomies, type_="shattering", cells=0, drift="slow"
@@ -240,4 +247,11 @@ QUESTIONS = {
     ),
     "`each` of channels, paired over folds": partial(alternatives, key="channels"),
     "`each` of trials, unpaired": partial(alternatives, key="trials"),
+}
+# Geometries that are not random in the sense of `ccgp`'s default null, and so pass it more often.
+BEYOND_THE_NULL = {
+    f"`ccgp`: unrelated codes on the same {count} of {CHANNELS} channels": partial(
+        TWO_BY_TWO, channels=count
+    )
+    for count in (10, 3)
 }

@@ -281,3 +281,11 @@ def test_dichotomies_take_other_metrics_and_a_balance_of_their_own_columns_or_ot
 def test_rsa_refuses_folds_of_one_trial():
     with pytest.raises(dk.DecodekitError, match="use fewer `folds`"):
         dk.validate({"analysis": "rsa", "cv": {"folds": "loo"}}, data=gaussian())
+
+
+def test_one_channel_that_agrees_with_itself_is_luck_if_selectivity_is_kept():
+    trials, analysis = planted(), CCGP | {"keep_selectivity": {"each": [False, True]}}
+    trials.data[:, 0, 0] += 3 * trials.labels
+    usual, strict = run(analysis, trials).summary.query("metric == 'accuracy'")["p"]
+    assert usual <= 0.05 < strict
+    assert line(run(CCGP | {"keep_selectivity": True}, planted(a=3)).summary)["p"] <= 0.05

@@ -19,6 +19,7 @@ KEYS = {
     "align": "Trials were aligned on {}.",
     "during": "Only bins that passed the filter {} were trained on and scored.",
 }
+IDLE_IF_OFF = ("lookahead", "two_sided", "models", "shuffles", "keep_selectivity")
 INTERVAL_SOURCE = "Nadeau and Bengio 2003, Mach Learn 52:239"
 
 
@@ -132,9 +133,7 @@ def _method(method: dict[str, Any], entries: list[dict[str, Any]]) -> str:
     values: dict[str, dict[str, None]] = {}
     for entry in entries:
         idle = ["type", "name", "patterns", "evidence"]
-        idle += [
-            key for key in ("lookahead", "two_sided", "models", "shuffles") if not entry.get(key)
-        ]
+        idle += [key for key in IDLE_IF_OFF if not entry.get(key)]
         idle += [] if entry.get("train") or entry.get("across") else ["adapt"]
         idle += [] if entry.get("conditions") else ["most_dichotomies"]
         idle += [] if entry.get("permutations") else ["permutations", "correction"]

@@ -101,8 +101,9 @@ class Blocking:
                     "first_window": first,
                     "first_labeling": offset,
                 }
-                own = {"labelings": some, "conditions": splitter.conditions}
-                yield self._block(split, split.folds, windows, TurnedBlock, **own, **place)
+                place |= {"labelings": some, "conditions": splitter.conditions}
+                place["keeps_selectivity"] = problem.keeps_selectivity
+                yield self._block(split, split.folds, windows, TurnedBlock, **place)
 
     def rivalled(self, number: int, problem: Problem) -> Iterator[Block]:
         """With each of the problem's rival sets of channels."""

@@ -20,10 +20,11 @@ class TurnedBlock(Block):
     null: ClassVar[str] = "geometry"
 
     conditions: np.ndarray
+    keeps_selectivity: bool
 
     @cached_property
     def identity(self) -> str:
-        return digest(super().identity, self.first_labeling)
+        return digest(super().identity, [self.first_labeling, self.keeps_selectivity])
 
     def memory(self, study: Study, pipeline: Pipeline) -> int:
         size = study.size(self.windows[0])
@@ -37,7 +38,9 @@ class TurnedBlock(Block):
         fitter = self._fitter(study, shared)
         draws = range(self.first_labeling, self.first_labeling + len(labelings))
         rows = np.sort(self.split.tested)
-        fitter.turning = Turning(self.conditions, labelings[0], rows, draws, study.seed)
+        fitter.turning = Turning(
+            self.conditions, labelings[0], rows, draws, study.seed, self.keeps_selectivity
+        )
         prediction = self._prediction(fitter, pipeline, labelings[:1])
         return self._scores(labelings[:1, prediction.rows], prediction, study).swapaxes(1, 2)
 

@@ -17,6 +17,7 @@ class Problem:
     rows: if given, only these trials are trained on and tested, each in the fold that it had.
     channels: if given, draws x positions: each draw decodes from these channels alone.
     rivals: more sets of as many channels, which are only scored, as for a null.
+    keeps_selectivity: if it holds conditions out, as in the `Turning` of its null.
     """
 
     splitter: Splitter
@@ -24,6 +25,7 @@ class Problem:
     rows: np.ndarray | None = None
     channels: np.ndarray | None = None
     rivals: np.ndarray | None = None
+    keeps_selectivity: bool = False
 
     @property
     def target(self) -> Target:

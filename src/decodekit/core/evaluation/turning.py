@@ -23,6 +23,7 @@ class Turning:
     rows: np.ndarray  # the trials that take part
     draws: range
     seed: int
+    keeps_selectivity: bool = False  # each channel keeps about its own share of the code
 
     def tested(
         self, read: Callable[[np.ndarray], np.ndarray], test: np.ndarray, n_channels: int
@@ -36,7 +37,12 @@ class Turning:
         shape = len(self.draws), n_channels, (labels.max() + 1) * by_channel.shape[3]
         seed = derived_seed(self.seed, Purpose.TURNING, condition, self.draws.start)
         directions = np.random.default_rng(seed).standard_normal(shape, np.float32)
-        shifts = np.stack([_shifts(one, labels, directions).astype(X.dtype) for one in by_channel])
+        shifts = np.stack(
+            [
+                _shifts(one, labels, directions, self.keeps_selectivity).astype(X.dtype)
+                for one in by_channel
+            ]
+        )
         at = np.searchsorted(rows, test)
         tested, step = by_channel[:, None, at], max(1, CHUNK_VALUES // X[:, at].size)
         for first in range(0, len(self.draws), step):
@@ -45,7 +51,9 @@ class Turning:
             yield turned.reshape(len(X), -1, *X.shape[2:])
 
 
-def _shifts(X: np.ndarray, labels: np.ndarray, directions: np.ndarray) -> np.ndarray:
+def _shifts(
+    X: np.ndarray, labels: np.ndarray, directions: np.ndarray, keeps_selectivity: bool
+) -> np.ndarray:
     """What to add to each class, draws x classes x channels x bins."""
     means = np.stack([X[labels == k].mean(axis=0, dtype=float) for k in range(labels.max() + 1)])
     code = means - means.mean(axis=0)
@@ -55,8 +63,10 @@ def _shifts(X: np.ndarray, labels: np.ndarray, directions: np.ndarray) -> np.nda
     unit = np.where(noise > 1e-6 * sizes, noise, sizes)[:, None]
     flat = code.swapaxes(0, 1).reshape(len(unit), -1)
     _, spreads, axes = np.linalg.svd(flat / np.where(unit > 0, unit, 1), full_matrices=False)
-    # Tuning multiplies a rate, so active channels hold more of any code than nearly silent ones.
-    levels = means.mean(axis=(0, 2))[:, None] if X.min() >= 0 else unit
+    if keeps_selectivity:
+        levels = np.linalg.norm(flat, axis=1, keepdims=True)
+    else:  # tuning multiplies a rate, so active channels hold more of any code than silent ones
+        levels = means.mean(axis=(0, 2))[:, None] if X.min() >= 0 else unit
     drawn = (directions @ (axes.T * spreads)) * (levels / np.where(unit > 0, unit, np.inf))
     lengths = np.linalg.norm(drawn, axis=(1, 2), keepdims=True)
     drawn *= unit * np.linalg.norm(spreads) / np.where(lengths > 0, lengths, 1)

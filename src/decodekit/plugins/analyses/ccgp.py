@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,10 +21,12 @@ class Ccgp(Dichotomies):
 
     across: the trial column, or the columns to cross, whose values are held out in turn.
     conditions: in place of `across` and the label, columns to cross and to halve in every way.
+    keep_selectivity: a stricter random geometry, in which each channel stays as selective as it is.
     """
 
     across: str | Columns | None = None
     conditions: Columns | None = None
+    keep_selectivity: bool = False
 
     citation = BERNARDI
 
@@ -31,9 +34,11 @@ class Ccgp(Dichotomies):
         if bool(self.across) == bool(self.conditions):
             raise DecodekitError("give `across`, or else `conditions`")
         if self.conditions:
-            return self.halvings(study, self.conditions, hold_out=True)
-        columns = [self.across] if isinstance(self.across, str) else self.across or []
-        return [study.balanced_problem(study.conditions(columns, "across"), hold_out=True)]
+            problems = self.halvings(study, self.conditions, hold_out=True)
+        else:
+            columns = [self.across] if isinstance(self.across, str) else self.across or []
+            problems = [study.balanced_problem(study.conditions(columns, "across"), hold_out=True)]
+        return [replace(one, keeps_selectivity=self.keep_selectivity) for one in problems]
 
     def nulls_in_words(self) -> list[str]:
         return [
