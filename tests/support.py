@@ -33,7 +33,7 @@ PLAIN_ESTIMATORS = """
 OWN_PARAMETERS = {
     "ccgp": {"across": "day", "permutations": 5},
     "shattering": {"conditions": ["label", "day"]},
-    "populations": {"by": "area", "shuffles": 5},
+    "populations": {"by": "id", "shuffles": 5},
 }
 
 

@@ -52,7 +52,7 @@ def example_trials(
         bin=0.05,
         period=180,
         table={"day": np.arange(len(codes)) % 2},
-        channels={"rf_overlap": np.ones(n_channels), "area": np.arange(n_channels) % 2},
+        channels={"rf_overlap": np.ones(n_channels)},
         simulated=True,
     )
 
