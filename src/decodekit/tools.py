@@ -1,11 +1,6 @@
 """Public helpers for plugins: those of core's own rules that a plugin may need to follow."""
 
-from decodekit.core.analysis.significance import (
-    fold_interval,
-    of_tails,
-    permutation_test,
-    widened_by_draws,
-)
+from decodekit.core.analysis.significance import directed_test, fold_interval, widened_by_draws
 from decodekit.core.basics.frames import long_table
 from decodekit.core.basics.units import BIN_TOLERANCE
 from decodekit.core.data.channel_units import levelled
@@ -43,6 +38,7 @@ __all__ = [
     "column",
     "contents",
     "differences",
+    "directed_test",
     "fold_interval",
     "free_memory",
     "is_ragged",
@@ -51,8 +47,6 @@ __all__ = [
     "listing",
     "long_table",
     "matching",
-    "of_tails",
-    "permutation_test",
     "pseudo_population",
     "reading",
     "sample_width",

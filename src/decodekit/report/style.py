@@ -65,6 +65,18 @@ def name_ticks(axis: Any, names: list[str], most: int = MOST_TICKS, **text: Any)
     axis.set_ticks(range(0, len(names), step), [clipped(name) for name in names[::step]], **text)
 
 
+def diverging(centre: float, reach: float, sign: int = 1) -> dict[str, Any]:
+    """An image's colours: white at the centre, and red in the direction of `sign`."""
+    name = "RdBu_r" if sign > 0 else "RdBu"
+    return {"cmap": name, "vmin": centre - reach, "vmax": centre + reach}
+
+
+def colour_bar(image: Any, all_axes: Any, label: str, most_inches: float = 3) -> Any:
+    figure = all_axes[0].figure
+    shrink = min(0.85, most_inches / figure.get_figheight())
+    return figure.colorbar(image, ax=all_axes, label=label, shrink=shrink)
+
+
 def draw_chance(axes: Any, levels: Any) -> None:
     for level in levels:
         axes.axhline(level, color=GREY, linestyle=":", linewidth=1)

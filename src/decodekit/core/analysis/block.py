@@ -113,10 +113,8 @@ class Block(Task):
 
     def _fitter(self, study: Study, shared: dict) -> Fitter:
         split, demands = self.split, self.demands
-        data, seeds = (
-            study.data(split.repeat, split.kinds),
-            Seeds(study.seed, self.draw, split.repeat),
-        )
+        data = study.data(split.repeat, split.kinds)
+        seeds = Seeds(study.seed, self.draw, split.repeat)
         return Fitter(
             study,
             data,

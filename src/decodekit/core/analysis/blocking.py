@@ -82,12 +82,8 @@ class Blocking:
                 size = self._labelings_per_block(split, windows)
                 refuse_too_many_jobs(count // max(1, size) * (len(self.windows) // len(windows)))
                 for offset, some in _pieces(labelings, size):
-                    place: dict[str, Any] = self._of(number, problem) | {
-                        "first_window": first,
-                        "first_labeling": done + offset,
-                        "is_centred": is_centred,
-                    }
-                    yield self._block(split, split.folds, windows, labelings=some, **place)
+                    place = self._of_null(number, problem, first, done + offset, some)
+                    yield self._block(split, split.folds, windows, is_centred=is_centred, **place)
             done += len(labelings)
 
     def turned(self, number: int, problem: Problem, count: int) -> Iterator[Block]:
@@ -97,11 +93,8 @@ class Blocking:
         split, truth = splitter.splits[0], _truth(problem, count)
         for offset, some in _pieces(truth, LABELINGS):
             for first, windows in self._window_pieces(len(some)):
-                place = self._of(number, problem) | {
-                    "first_window": first,
-                    "first_labeling": offset,
-                }
-                place |= {"labelings": some, "conditions": splitter.conditions}
+                place = self._of_null(number, problem, first, offset, some)
+                place["conditions"] = splitter.conditions
                 place["keeps_selectivity"] = problem.keeps_selectivity
                 yield self._block(split, split.folds, windows, TurnedBlock, **place)
 
@@ -115,12 +108,9 @@ class Blocking:
             most = most if self.pipeline.is_stacked else REFITS // len(split.folds)
             refuse_too_many_jobs(len(problem.rivals) // max(1, most) * len(self.windows))
             for offset, some in _pieces(problem.rivals, most):
-                place: dict[str, Any] = self._of(number, problem) | {
-                    "first_window": first,
-                    "first_labeling": offset,
-                }
-                own = {"labelings": _truth(problem, len(some)), "rivals": some, "channels": None}
-                yield self._block(split, split.folds, [window], RivalsBlock, **place | own)
+                place = self._of_null(number, problem, first, offset, _truth(problem, len(some)))
+                place |= {"rivals": some, "channels": None}
+                yield self._block(split, split.folds, [window], RivalsBlock, **place)
 
     def _of(self, number: int, problem: Problem, draw: int = 0) -> dict[str, Any]:
         """What a block must know of its problem."""
@@ -132,6 +122,13 @@ class Blocking:
             "target": None if problem.target is self.study.target else problem.target,
             "channels": None if channels is None else channels[draw % len(channels)],
         }
+
+    def _of_null(
+        self, number: int, problem: Problem, window: int, labeling: int, labelings: np.ndarray
+    ) -> dict[str, Any]:
+        """With the block's labelings, and the positions of its first window and labeling."""
+        own = {"labelings": labelings, "first_window": window, "first_labeling": labeling}
+        return self._of(number, problem) | own
 
     def _draws(self, problem: Problem) -> range:
         return range(

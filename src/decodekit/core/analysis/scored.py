@@ -6,7 +6,7 @@ from math import lgamma, log
 import numpy as np
 
 from decodekit.core.analysis.assembly import Outputs, null_scores
-from decodekit.core.analysis.significance import of_tails, permutation_test
+from decodekit.core.analysis.significance import directed_test
 from decodekit.core.analysis.tabulation import Tabulation
 from decodekit.core.basics.seeds import Purpose, derived_seed
 from decodekit.core.data.prediction import Prediction
@@ -51,10 +51,8 @@ class Scored:
             drawn = {"geometry": turned} | _relabelled(problem, found, turned.shape[2])
             nulls = {name: _widened(null, found) for name, null in drawn.items()}
         metrics = list(found.scorer.choices)
-        primary, rivals = (
-            metrics.index(found.scorer.primary),
-            null_scores(outputs, "rivals", n_windows),
-        )
+        primary = metrics.index(found.scorer.primary)
+        rivals = null_scores(outputs, "rivals", n_windows)
         return cls(problem, found.predictions, metrics, primary, found.mean, nulls, rivals)
 
 
@@ -70,20 +68,11 @@ def tested_together(
         at = [i for i, one in enumerate(problems) if tuple(one.nulls) == names]
         means = np.stack([problems[i].mean for i in at])
         nulls = [np.stack([problems[i].nulls[name] for i in at]) for name in names]
-        for metric, own in enumerate(signs):
-            tails = [
-                np.max(
-                    [
-                        permutation_test(
-                            sign * means[..., metric], sign * n[..., metric], correction
-                        )
-                        for n in nulls
-                    ],
-                    axis=0,
-                )
-                for sign in ([own, -own] if two_sided else [own])
-            ]
-            p[at, ..., metric] = of_tails(tails).swapaxes(0, 1)
+        for metric, sign in enumerate(signs):
+            own = [null[..., metric] for null in nulls]
+            directions = [sign, -sign] if two_sided else [sign]
+            tests = directed_test(means[..., metric], own, correction, directions)
+            p[at, ..., metric] = tests.swapaxes(0, 1)
     return p
 
 

@@ -60,6 +60,17 @@ def permutation_test(observed: np.ndarray, null: np.ndarray, correction: str) ->
     return np.where(is_undefined, np.nan, [p_values(observed, null), correct(observed, null)])
 
 
+def directed_test(
+    observed: np.ndarray, nulls: Sequence[np.ndarray], correction: str, signs: Sequence[int] = (1,)
+) -> np.ndarray:
+    """As `permutation_test`, for a score that must pass every null in one of these directions."""
+    tails = [
+        np.max([permutation_test(sign * observed, sign * null, correction) for null in nulls], 0)
+        for sign in signs
+    ]
+    return of_tails(tails)
+
+
 def of_tails(tails: Sequence[np.ndarray]) -> np.ndarray:
     """The p value of a test in all of these directions."""
     return np.minimum(len(tails) * np.min(tails, axis=0), 1)

@@ -26,6 +26,13 @@ def column(table: pd.DataFrame, name: str, key: Key) -> pd.Series:
     raise UnknownColumn(unknown("column", name, [*by_text, "id"]), key=key)
 
 
+def with_label(table: pd.DataFrame, labels: np.ndarray | pd.Series | None) -> pd.DataFrame:
+    """A spec may name the labels as `label`, unless the table has such a column of its own."""
+    if labels is None or "label" in table:
+        return table
+    return table.assign(label=labels.array if isinstance(labels, pd.Series) else labels)
+
+
 def is_ragged(values: pd.Series) -> bool:
     """Whether any cell holds a list of values."""
     return values.dtype == object and any(map(pd.api.types.is_list_like, values))

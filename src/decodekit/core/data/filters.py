@@ -16,6 +16,7 @@ from decodekit.core.data.columns import (
     contents,
     is_numeric,
     is_ragged,
+    with_label,
 )
 from decodekit.errors import DecodekitError, listing, unknown
 
@@ -66,12 +67,11 @@ def with_defined(
     table: pd.DataFrame, define: Mapping[str, Mapping], labels: np.ndarray | None
 ) -> pd.DataFrame:
     """With the columns of `define`, blank where no filter passes. Later ones may use earlier."""
-    own_label = {} if labels is None or "label" in table else {"label": labels}
     for name, cases in define.items():
         if name in map(str, table):
             message = f"the data has a column {name!r} already; give the new one another name"
             raise DecodekitError(message, key=("define", name))
-        known, values = table.assign(**own_label), np.full(len(table), None, object)
+        known, values = with_label(table, labels), np.full(len(table), None, object)
         for value, filters in cases.items():
             key = "define", name, value
             alternatives = filters if isinstance(filters, list) else [filters]

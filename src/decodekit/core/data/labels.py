@@ -14,6 +14,7 @@ from decodekit.core.data.columns import (
     is_numeric,
     is_ragged,
     spelled,
+    with_label,
 )
 from decodekit.core.data.request import Request
 from decodekit.core.data.trials import Trials, plain_labels
@@ -29,7 +30,7 @@ MAY_BE_AN_ANGLE = "the target spans about {:g}; if it is an angle, give `period`
 def labelled(source: Trials | Uncut, request: Request) -> tuple[pd.Series | None, float | None]:
     """Each trial's label, NaN where it has none, and the period that applies to them."""
     own = None if source.labels is None else _single(pd.Series(source.labels, name="label"))
-    labels = _named(source.table, request.label, own) if request.label else own
+    labels = _named(with_label(source.table, own), request.labels) if request.label else own
     if labels is None:
         return None, request.period or source.period
     # The dataset's period describes its own labels, and not another column.
@@ -93,10 +94,7 @@ def as_array(labels: pd.Series) -> np.ndarray:
     return values.astype(int) if whole else values
 
 
-def _named(table: pd.DataFrame, names: str | list[str], own: pd.Series | None) -> pd.Series:
-    if own is not None and "label" not in table:
-        table = table.assign(label=own.array)
-    names = [names] if isinstance(names, str) else names
+def _named(table: pd.DataFrame, names: list[str]) -> pd.Series:
     parts = [_single(column(table, name, "label")) for name in names]
     if len(parts) == 1:
         return parts[0]

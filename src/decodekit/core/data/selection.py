@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decodekit.core.data.columns import Key
+from decodekit.core.data.columns import Key, with_label
 from decodekit.core.data.filters import matching
 from decodekit.errors import DecodekitError, TooFew, listing
 
@@ -40,9 +40,7 @@ class Selection:
 
     def filter(self, filters: Mapping[str, Any], labels: pd.Series | None = None) -> None:
         """Apply a spec's filters, which may name `label` if the table has no such column."""
-        key, table = f"{self.what}s", self.table
-        if filters and labels is not None and "label" not in table:
-            table = table.assign(label=labels.array)
+        key, table = f"{self.what}s", with_label(self.table, labels if filters else None)
         for name, wanted in filters.items():
             passes = matching(table, {name: wanted}, key)
             self.drop(~passes[self.rows], filter_reason(name, wanted), (key, name))

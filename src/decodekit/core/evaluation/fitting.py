@@ -167,10 +167,8 @@ class Fitter:
 
         tested = [passed(fold.test, w) for w in self.test_windows or [window]]
         X_test = np.concatenate(tested, axis=1) if len(tested) > 1 else tested[0]
-        versions, decoder = (
-            self._versions(X_test, passed, fold, chain),
-            self._decoder(pipeline, fold),
-        )
+        versions = self._versions(X_test, passed, fold, chain)
+        decoder = self._decoder(pipeline, fold)
         if pipeline.has_stacked_decoder:
             features = decoder.features(X_train[:])[None]
             stack = Stack(features, [np.arange(len(fold.train))])

@@ -13,7 +13,7 @@ import pandas as pd
 from decodekit.core.basics.fingerprint import canonical
 from decodekit.core.basics.seeds import Purpose, derived_seed
 from decodekit.core.basics.units import tidy, whole_bins
-from decodekit.core.data.columns import UnknownColumn
+from decodekit.core.data.columns import UnknownColumn, with_label
 from decodekit.core.data.filters import Filters, matching
 from decodekit.core.data.identity import fingerprint_of
 from decodekit.core.data.info import Info, TargetKind
@@ -220,10 +220,8 @@ class Study:
 
     @property
     def _table(self) -> pd.DataFrame:
-        table = self.trials.table
-        if "label" in table or self.target.is_continuous:
-            return table
-        return table.assign(label=self.trials.labels)
+        labels = None if self.target.is_continuous else self.trials.labels
+        return with_label(self.trials.table, labels)
 
     @contextmanager
     def _explaining_lost_columns(self) -> Iterator[None]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from decodekit.core.basics.seeds import Purpose, derived_seed
+from decodekit.numerics.classes import codes_of
 
 CHUNK_VALUES = 2**20  # of the turned trials that are decoded at once
 
@@ -31,7 +32,7 @@ class Turning:
         """W x (some draws x test trials) x ..., of trials that `read` gives as W x trials x ...."""
         condition = self.conditions[test[0]]
         rows = self.rows[self.conditions[self.rows] == condition]
-        X, (_, labels) = read(rows), np.unique(self.labels[rows], return_inverse=True)
+        X, labels = read(rows), codes_of(self.labels[rows])
         n_channels = n_channels if X[0, 0].size % n_channels == 0 else X[0, 0].size
         by_channel = X.reshape(*X.shape[:2], n_channels, -1)
         shape = len(self.draws), n_channels, (labels.max() + 1) * by_channel.shape[3]
@@ -44,7 +45,8 @@ class Turning:
             ]
         )
         at = np.searchsorted(rows, test)
-        tested, step = by_channel[:, None, at], max(1, CHUNK_VALUES // X[:, at].size)
+        tested = by_channel[:, None, at]
+        step = max(1, CHUNK_VALUES // tested.size)
         for first in range(0, len(self.draws), step):
             turned = shifts[:, first : first + step].take(labels[at], axis=2)
             turned += tested

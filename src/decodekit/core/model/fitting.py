@@ -52,10 +52,9 @@ def fit_model(spec: Spec, data: Any, device: str) -> Model:
     entries: list[dict[str, Any]] = [
         {"kind": c.plugin.kind, "package": c.plugin.package, "version": c.plugin.version}
         | {"type": c.plugin.name, "parameters": _stored(c, seeds)}
+        | ({} if c.estimator is None else {"is_object": True})
         for c in pipeline.choices
     ]
-    for entry, choice in zip(entries, pipeline.choices, strict=True):
-        entry |= {"is_object": True} if choice.estimator is not None else {}
     entries[-1]["target"] = study.target_kind
     return model_of(chain.stages, decoder, entries, Layout.of(study.source, study.trials))
 

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from decodekit.core.basics.fingerprint import digest
-from decodekit.core.registry.discovery import OWN_PACKAGE, Plugin, installed
+from decodekit.core.registry.discovery import Plugin, installed
 
 # From a top-level module's name to a hash of its files, or to its version if it is a library.
 Code = dict[str, str]
@@ -44,7 +44,7 @@ class Codebase:
         """decodekit and the plugins' own packages, which are read however they were installed."""
         return {
             plugin.module: self._read(plugin.module, plugin, is_library=False)[0]
-            for plugin in [_built_in(), *plugins]
+            for plugin in [installed().built_in, *plugins]
         }
 
     def _read(self, name: str, plugin: Plugin, *, is_library: bool) -> tuple[str, set[str]]:
@@ -74,7 +74,7 @@ def _scan(name: str, plugin: Plugin) -> tuple[str, set[str]]:
     if any(plugin.imported_at < file.stat().st_mtime_ns <= time.time_ns() for file in files):
         # This process may still run what the files held before, so it matches no other run.
         mark = f"edited after import {uuid.uuid4().hex}"
-    return mark, set() if name == _built_in().module else _imports(b"\n".join(contents))
+    return mark, set() if name == installed().built_in.module else _imports(b"\n".join(contents))
 
 
 def _imports(source: bytes) -> set[str]:
@@ -102,11 +102,6 @@ def _code_files(root: Path) -> list[Path]:
 def _is_installed(name: str) -> bool:
     """As opposed to an editable install, or a file on the path."""
     return any({"site-packages", "dist-packages"} & set(root.parts) for root in _roots(name))
-
-
-def _built_in() -> Plugin:
-    """Any plugin of decodekit's own, which stands for the package."""
-    return next(plugin for plugin in installed().plugins if plugin.package == OWN_PACKAGE)
 
 
 _distributions = cache(packages_distributions)

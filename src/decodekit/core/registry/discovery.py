@@ -103,13 +103,22 @@ class Registry:
         own = {p.name: p for p in self.of_kind(kind) if p.package == OWN_PACKAGE}
         return [self.name_of(own[name]) for name in self.defaults[kind]]
 
+    @property
+    def built_in(self) -> Plugin:
+        """Any plugin of decodekit's own, which stands for the package."""
+        return next(plugin for plugin in self.plugins if plugin.package == OWN_PACKAGE)
+
     def stand_in(self, kind: str, cls: type) -> Plugin:
         """For a class that no package registers. Its code is found through the class."""
-        own = next(plugin for plugin in self.plugins if plugin.package == OWN_PACKAGE)
         package = cls.__module__.partition(".")[0]
         version = str(getattr(sys.modules.get(package), "__version__", "unversioned"))
         return replace(
-            own, kind=kind, name=cls.__name__, package=package, version=version, target=cls
+            self.built_in,
+            kind=kind,
+            name=cls.__name__,
+            package=package,
+            version=version,
+            target=cls,
         )
 
     def find(self, kind: str, name: str) -> Plugin:

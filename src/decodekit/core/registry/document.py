@@ -18,7 +18,7 @@ from decodekit.errors import DecodekitError
 Location = tuple[str | int, ...]
 MOST_VALUES = 100_000  # aliases can multiply a small file without bound
 MOST_LEVELS = 30
-STAGE_KEYS = {"selector", "preprocess", "denoiser", "decoder"}
+STAGE_KEYS = ("selector", "preprocess", "denoiser", "decoder")
 TOO_DEEP = f"the spec is nested more than {MOST_LEVELS} levels deep, or contains itself"
 # Parts of YAML's messages, and what they usually mean in a spec.
 _HINTS = {
@@ -67,7 +67,7 @@ class Document:
         if isinstance(spec, Mapping):
             content = _copied(spec)
             document = cls(
-                content | {k: _wrapped(content[k], []) for k in STAGE_KEYS & content.keys()}
+                content | {k: _wrapped(content[k], []) for k in STAGE_KEYS if k in content}
             )
         else:
             path = Path(spec)

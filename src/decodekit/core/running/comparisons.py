@@ -12,12 +12,12 @@ from decodekit.core.analysis.analysis import Findings
 from decodekit.core.analysis.paired import holm, on_its_own, over_folds, welch_test
 from decodekit.core.basics.frames import prefixed, stacked
 from decodekit.core.registry.choice import SEEDS
+from decodekit.core.registry.document import STAGE_KEYS
 from decodekit.core.running.cohorts import Cohort, Naming, Observations, together
 from decodekit.core.running.metric_record import Facts
 from decodekit.core.running.plan import Row
 from decodekit.core.running.sessions import Sessions
 
-STAGES = ("selector", "preprocess", "denoiser", "decoder")
 GROUP = "dataset"  # what named groups of sessions differ in
 ALL_PAIRS_UP_TO = 8  # with more alternatives, each is compared with the first alone
 Item = TypeVar("Item", Row, Cohort)
@@ -51,7 +51,7 @@ def comparisons(
 
 
 def _corrected(table: pd.DataFrame) -> pd.DataFrame:
-    question = table["differs_in"].mask(table["differs_in"].isin(STAGES), "a stage")
+    question = table["differs_in"].mask(table["differs_in"].isin(STAGE_KEYS), "a stage")
     dataset = table["dataset"].mask(question == GROUP, "")
     families = table["p"].groupby([table["analysis"], dataset, table["metric"], question])
     return table.assign(p_corrected=families.transform(holm))
@@ -62,7 +62,7 @@ def _corrected(table: pd.DataFrame) -> pd.DataFrame:
 
 def _place(row: Row, data: dict[str, Hashable]) -> dict[str, Hashable]:
     """All that tells a row from others. Keys that start with a space are never compared."""
-    place: dict[str, Hashable] = {kind: getattr(row.pipeline, kind) for kind in STAGES}
+    place: dict[str, Hashable] = {kind: getattr(row.pipeline, kind) for kind in STAGE_KEYS}
     for key, value in (row.study.varied | row.analysis.varied).items():
         if not row.study.source.varies_recording(key):
             place[" " * (key.split(".")[-1] in SEEDS) + key] = value
@@ -98,7 +98,7 @@ def _pairs(places: dict[Item, dict[str, Hashable]]) -> Iterator[tuple[Item, Item
 
 
 def _against(other: Row, key: str, family: str) -> dict[str, str]:
-    if key in STAGES:
+    if key in STAGE_KEYS:
         varied = [f"{k}={v}" for k, v in other.varied.items() if k.startswith(key)]
         name = " ".join(filter(None, [other.names.get(key), *varied]))
     else:

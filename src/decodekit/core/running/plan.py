@@ -209,20 +209,22 @@ class Plan:
 
     def _check_folds(self, study: Study, analysis: CrossValidated) -> None:
         """A fault in them points at `cv`. One of several sessions may just have too few trials."""
-        is_one_of_several = any(
-            other.source.location == study.source.location
-            and other.source.recording != study.source.recording
-            for other in self.studies
-        )
         splitters = analysis.splitters(study)
         try:
             with self.spec.document.at(("cv",), self._which(study)):
                 for splitter in splitters:
                     splitter.splits  # noqa: B018 - makes them
         except LocatedError as error:
-            if is_one_of_several and isinstance(error.__cause__, TooFew):
+            if isinstance(error.__cause__, TooFew) and self._is_one_of_several(study):
                 raise Unsuitable(str(error.__cause__)) from error
             raise
+
+    def _is_one_of_several(self, study: Study) -> bool:
+        return any(
+            other.source.location == study.source.location
+            and other.source.recording != study.source.recording
+            for other in self.studies
+        )
 
     def _count(self, row: Row, tasks: list[Task]) -> None:
         """Add up the jobs and their memory, and refuse too much of either."""

@@ -15,6 +15,7 @@ from decodekit.core.data.selection import least_loss
 from decodekit.core.data.timing import span
 from decodekit.core.data.trials import Trials
 from decodekit.core.splitting import stretches
+from decodekit.core.splitting.timeline import by_onset, has_order
 from decodekit.errors import DecodekitError, listing
 from decodekit.io.scratch import allocate
 
@@ -69,11 +70,8 @@ class _Session:
 
     def __post_init__(self) -> None:
         trials, rows = self.trials, np.flatnonzero(self.codes >= 0)
-        has_time = trials.simultaneous if trials.ordered is None else trials.ordered
-        self.has_time = bool(has_time and trials.labels is not None and len(rows))
-        self.order = rows
-        if trials.onsets is not None:
-            self.order = rows[np.argsort(trials.onsets[rows], kind="stable")]
+        self.has_time = bool(has_order(trials) and trials.labels is not None and len(rows))
+        self.order = by_onset(rows, trials.onsets)
         self.is_matched = np.ones(len(trials), bool)
         self.luck = self.rng.random(len(trials))
         if self.has_time:

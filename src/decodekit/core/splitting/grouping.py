@@ -61,8 +61,9 @@ def named_groups(table: pd.DataFrame, names: str | list[str]) -> np.ndarray:
 def conditions_of(table: pd.DataFrame, names: Sequence[str], key: str) -> pd.DataFrame:
     """These columns, each with one value in every trial. Errors point at `key`."""
     columns = {name: column(table, name, key).reset_index(drop=True) for name in names}
-    for name in (name for name, values in columns.items() if is_ragged(values)):
-        raise DecodekitError(f"column {name!r} holds several values per trial", key=key)
+    for name, values in columns.items():
+        if is_ragged(values):
+            raise DecodekitError(f"column {name!r} holds several values per trial", key=key)
     filled = {name: _filled(cleaned(values), key) for name, values in columns.items()}
     return pd.DataFrame(filled, index=pd.RangeIndex(len(table)))
 

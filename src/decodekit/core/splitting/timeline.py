@@ -28,8 +28,6 @@ class Timeline:
     @classmethod
     def of(cls, trials: Trials, target: Target) -> Self:
         is_certain = trials.ordered is not None or trials.onsets is not None
-        # A pseudo-population's trials were put together, and so have no time of their own.
-        is_ordered = trials.simultaneous if trials.ordered is None else trials.ordered
         if isinstance(trials, Bins):  # single bins are often equal, and are no copies
             return cls(trials.onsets, trials.stop, True, True, None, is_simultaneous=True)
         first = originals(trials.data)
@@ -40,7 +38,7 @@ class Timeline:
         return cls(
             trials.onsets,
             span,
-            is_ordered,
+            has_order(trials),
             is_certain,
             copied,
             trials.simultaneous,
@@ -48,9 +46,7 @@ class Timeline:
         )
 
     def in_order(self, rows: np.ndarray) -> np.ndarray:
-        if self.onsets is None:
-            return rows
-        return rows[np.argsort(self.onsets[rows], kind="stable")]
+        return by_onset(rows, self.onsets)
 
     def each_once(self, rows: np.ndarray, strata: np.ndarray) -> np.ndarray:
         """The sorted `rows` without those that repeat an earlier one's data and stratum."""
@@ -69,3 +65,12 @@ class Timeline:
         first_near = np.searchsorted(tested, self.onsets[train] - reach)
         first_after = np.searchsorted(tested, self.onsets[train] + reach, side="right")
         return train[first_near == first_after]
+
+
+def has_order(trials: Trials) -> bool:
+    """A pseudo-population's trials were put together, and so have no time of their own."""
+    return trials.simultaneous if trials.ordered is None else trials.ordered
+
+
+def by_onset(rows: np.ndarray, onsets: np.ndarray | None) -> np.ndarray:
+    return rows if onsets is None else rows[np.argsort(onsets[rows], kind="stable")]

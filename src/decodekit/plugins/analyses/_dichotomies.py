@@ -56,10 +56,9 @@ class Dichotomies(WholeOrMoving):
 
     def with_sides(self, study: Study, columns: list[str], findings: Findings) -> Findings:
         conditions = _crossed(study, columns)[0]
+        names = _names(conditions)
         parts = [
-            pd.DataFrame(
-                {"dichotomy": one.name, "condition": _names(conditions), "side": one.sides}
-            )
+            pd.DataFrame({"dichotomy": one.name, "condition": names, "side": one.sides})
             for one in self._dichotomies(conditions)
         ]
         findings.tables["dichotomies"] = pd.concat(parts, ignore_index=True)

@@ -9,15 +9,7 @@ from pydantic import Field, PositiveInt
 from decodekit import Findings, Pipeline, Problem, Scored, Study, Unsuitable, plugin
 from decodekit.plugins.analyses._conditions import AcrossConditions
 from decodekit.plugins.analyses._windows import WholeOrMoving
-from decodekit.tools import (
-    cleaned,
-    column,
-    contents,
-    long_table,
-    of_tails,
-    permutation_test,
-    spelled,
-)
+from decodekit.tools import cleaned, column, contents, directed_test, long_table, spelled
 
 MOST_GROUPS = 20
 STREAM = 16  # keeps its draws apart from the spec's other uses of the seed
@@ -76,8 +68,9 @@ class Populations(AcrossConditions, WholeOrMoving):
         values = {"mean": differences, "chance": 0.0}
         if self.shuffles:
             null = np.stack([self._shuffled(a) - self._shuffled(b) for a, b in pairs])
-            tails = [permutation_test(s * differences, s * null, self.correction) for s in (1, -1)]
-            values |= dict(zip(("p", "p_corrected"), of_tails(tails), strict=True))
+            values["p"], values["p_corrected"] = directed_test(
+                differences, [null], self.correction, (1, -1)
+            )
         names = [f"{a.problem.names['group']} minus {b.problem.names['group']}" for a, b in pairs]
         lines = long_table([{"group": names}, study.time_columns(self.windows(study)), {}], values)
         lines["metric"] = f"{problems[0].metrics[primary]}_difference"

@@ -13,14 +13,7 @@ from scipy.stats import rankdata
 from decodekit import DecodekitError, Findings, Pipeline, Plot, Results, Scored, Study, plugin
 from decodekit.plugins.analyses._distances import Contrasts, MeanDistance, distances
 from decodekit.plugins.analyses._windows import WholeOrMoving
-from decodekit.tools import (
-    circular_difference,
-    listing,
-    long_table,
-    of_tails,
-    permutation_test,
-    spelled,
-)
+from decodekit.tools import circular_difference, directed_test, listing, long_table, spelled
 
 FIT = "model_correlation"
 STREAM = 17  # keeps its draws apart from the spec's other uses of the seed
@@ -86,8 +79,9 @@ class Rsa(WholeOrMoving):
         values = {"mean": observed, "chance": 0.0}
         if count:
             signs = (1, -1) if self.two_sided else (1,)
-            tails = [permutation_test(s * observed, s * null, self.correction) for s in signs]
-            values |= dict(zip(("p", "p_corrected"), of_tails(tails), strict=True))
+            values["p"], values["p_corrected"] = directed_test(
+                observed, [null], self.correction, signs
+            )
         return values
 
     def _models(self, study: Study) -> dict[str, np.ndarray]:
@@ -156,10 +150,8 @@ def _dissimilarities(study: Study, given: str | dict | list) -> np.ndarray:
 
 
 def _of_classes(study: Study, given: dict) -> list:
-    by_name, names = (
-        {spelled(k): v for k, v in given.items()},
-        list(map(spelled, study.target.classes)),
-    )
+    by_name = {spelled(name): value for name, value in given.items()}
+    names = list(map(spelled, study.target.classes))
     if missing := [name for name in names if name not in by_name]:
         raise DecodekitError(f"it lacks the classes {listing(missing)}")
     return [by_name[name] for name in names]

@@ -10,7 +10,7 @@ from decodekit.core.analysis.significance import ALPHA
 from decodekit.core.results.plot import Plot
 from decodekit.report.figures.view import View
 from decodekit.report.rows import split
-from decodekit.report.style import first_panels, panels
+from decodekit.report.style import colour_bar, diverging, first_panels, panels
 
 LEAST_REACH = 0.05  # of the colours from chance, as a share of the metric's range
 
@@ -34,8 +34,7 @@ def draw(view: View) -> Iterator[Plot]:
         axes.set(title=title, xlabel=x_label, ylabel=y_label)
         if is_over_time:
             axes.set(ylabel="End of training window (s)", aspect=1)
-    shrink = min(0.85, 3 / figure.get_figheight())
-    bar = figure.colorbar(image, ax=all_axes, label=label, shrink=shrink)
+    bar = colour_bar(image, all_axes, label)
     bar.ax.set_ylim(*np.clip([colours["vmin"], colours["vmax"]], *bounds))
     what = "each window's decoder tested in every window" if is_over_time else view.metric.words
     caption = f"{view.analysis}: {what}."
@@ -50,5 +49,4 @@ def _colours(view: View) -> dict[str, Any]:
     if np.isnan(chance):
         return {"cmap": "viridis", "vmin": means.min(), "vmax": means.max()}
     reach = max((means - chance).abs().max(), LEAST_REACH * np.ptp(view.limits or 0))
-    name = "RdBu_r" if view.metric.sign > 0 else "RdBu"
-    return {"cmap": name, "vmin": chance - reach, "vmax": chance + reach}
+    return diverging(chance, reach, view.metric.sign)

@@ -19,7 +19,7 @@ MOST_DICHOTOMIES = 40
 
 
 def draw(results: Results) -> Iterator[Plot]:
-    for label, nulls in by_analysis(results, "ccgp_nulls"):
+    for label, _ in by_analysis(results, "ccgp_nulls"):
         own = results.of(str(label))
         summary, nulls, held_out = own.summary, own.tables["ccgp_nulls"], own.tables["ccgp"]
         keys = [n for n in (*own.naming(nulls), "dichotomy", "t_stop", "metric") if n in nulls]

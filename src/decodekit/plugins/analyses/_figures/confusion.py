@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from decodekit import Plot, Results
-from decodekit.drawing import first_panels, name_ticks, panels, shown, split
+from decodekit.drawing import colour_bar, first_panels, panels, shown, split
+from decodekit.plugins.analyses._figures.grids import name_sides
 from decodekit.plugins.analyses._figures.lines import by_analysis
 
 MOST_ANNOTATED = 6
@@ -21,9 +22,7 @@ def draw(results: Results) -> Iterator[Plot]:
             names = [shown(name) for name in part["label"].unique()]
             shares = _shares(part)
             image = axes.imshow(shares, vmin=0, vmax=darkest, cmap="Blues", interpolation="none")
-            crowded = max(map(len, names)) * len(names) > 28
-            name_ticks(axes.xaxis, names, rotation=90 if crowded else 0, fontsize=8)
-            name_ticks(axes.yaxis, names, fontsize=8)
+            name_sides(axes, names, fontsize=8)
             axes.set(title=title, xlabel="Predicted", ylabel="True")
             if len(names) <= MOST_ANNOTATED:
                 for (row, column), count in np.ndenumerate(
@@ -33,12 +32,7 @@ def draw(results: Results) -> Iterator[Plot]:
                     axes.text(
                         column, row, count, ha="center", va="center", color=colour, fontsize=8
                     )
-        figure.colorbar(
-            image,
-            ax=all_axes,
-            label="Share of the true class",
-            shrink=min(0.85, 2.5 / figure.get_figheight()),
-        )
+        colour_bar(image, all_axes, "Share of the true class", most_inches=2.5)
         yield Plot(
             f"confusion-{label}",
             f"{label}: out-of-fold predictions for each true class.{note}",

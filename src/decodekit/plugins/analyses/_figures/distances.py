@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from decodekit import Plot, Results
-from decodekit.drawing import first_panels, name_ticks, panels, shown, split
+from decodekit.drawing import colour_bar, diverging, first_panels, panels, shown, split
+from decodekit.plugins.analyses._figures.grids import name_sides
 from decodekit.plugins.analyses._figures.lines import by_analysis
 
 MOST_WINDOWS = 6
@@ -26,23 +27,10 @@ def draw(results: Results) -> Iterator[Plot]:
         for axes, (title, part) in zip(all_axes, parts, strict=True):
             names = [shown(name) for name in part["label"].unique()]
             matrix = part["distance"].to_numpy().reshape(len(names), -1)
-            image = axes.imshow(
-                matrix, cmap="RdBu_r", vmin=-reach, vmax=reach, interpolation="none"
-            )
-            small = {"fontsize": 8 if len(names) < 12 else 6}
-            name_ticks(
-                axes.xaxis,
-                names,
-                most=24,
-                rotation=90 * (max(map(len, names)) * len(names) > 28),
-                **small,
-            )
-            name_ticks(axes.yaxis, names, most=24, **small)
+            image = axes.imshow(matrix, interpolation="none", **diverging(0, reach))
+            name_sides(axes, names, most=24, fontsize=8 if len(names) < 12 else 6)
             axes.set_title(title)
-        shrink = min(0.85, 3 / figure.get_figheight())
-        bar = figure.colorbar(
-            image, ax=all_axes, label="Squared distance per feature", shrink=shrink
-        )
+        bar = colour_bar(image, all_axes, "Squared distance per feature")
         bar.ax.set_ylim(min(0, *(part["distance"].min() for _, part in parts)), reach)
         caption = f"{label}: cross-validated distances. White is 0, and luck can make one negative."
         caption += " The window with the largest mean is among those drawn." * (count > 1)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from decodekit import Plot, Results
-from decodekit.drawing import PALETTE, first_panels, name_ticks, panels, split
+from decodekit.drawing import PALETTE, colour_bar, first_panels, name_ticks, panels, split
 from decodekit.plugins.analyses._figures.lines import by_analysis
 
 FIT = ["repeat", "draw", "fold"]
@@ -34,8 +34,7 @@ def draw(results: Results) -> Iterator[Plot]:
             dots = (_draw_map if is_mapped else _draw_bars)(axes, channels)
         caption = f"{label}: how often each channel is kept; those never kept are left out."
         if is_mapped:
-            shrink = min(0.85, 2.5 / figure.get_figheight())
-            figure.colorbar(dots, ax=all_axes, label=SHARE, shrink=shrink)
+            colour_bar(dots, all_axes, SHARE, most_inches=2.5)
             caption += " Each dot is the centre of a known receptive field."
         yield Plot(f"electrodes-{label}", caption + note, figure)
 
